@@ -2,11 +2,11 @@
 
 use std::ops::{BitOr, Not, Range};
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x64};
-use fearless_simd_macros::simd;
+use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::text::{STRIDE, Text};
+use super::text::Text;
+use super::vector::{STRIDE, load, pick, set_bits};
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -29,46 +29,49 @@ impl ByteSet {
     }
 
     /// How many bytes at the start of `range` are in the set.
-    pub fn leading(&self, text: &[u8], range: Range<usize>) -> usize {
-        dispatch!(Level::new(), simd => self.count_leading(simd, text, range))
-    }
-
-    /// Where `range` first holds `length` bytes of the set in a row.
-    pub fn find_run(&self, text: &[u8], range: Range<usize>, length: usize) -> Option<usize> {
-        dispatch!(Level::new(), simd => self.first_run(simd, text, range, length))
-    }
-
-    /// A bit for each of the 64 bytes from `at` on that is in the set.
-    pub fn members_at(&self, text: &[u8], at: usize) -> u64 {
-        dispatch!(Level::new(), simd => self.members(simd, text, at..text.len()))
-    }
-
-    #[simd]
-    fn count_leading<S: Simd>(&self, simd: S, text: &[u8], range: Range<usize>) -> usize {
-        let end = range.end.min(text.len());
+    #[inline(always)]
+    pub fn leading<S: Simd>(&self, simd: S, text: &[u8], range: Range<usize>) -> usize {
         let mut count = 0;
-        for at in (range.start..end).step_by(STRIDE) {
-            let members = self.members(simd, text, at..end);
-            count += members.trailing_ones() as usize;
-            if members != u64::MAX {
+        while count < range.len() {
+            let more = self
+                .members(simd, text, range.start + count)
+                .trailing_ones() as usize;
+            count += more;
+            if more < STRIDE {
                 break;
             }
         }
-        count
+        count.min(range.len())
     }
 
-    #[simd]
-    fn first_run<S: Simd>(
+    /// How many bytes at the end of `range` are in the set.
+    #[inline(always)]
+    pub fn trailing<S: Simd>(&self, simd: S, text: &[u8], range: Range<usize>) -> usize {
+        let mut count = 0;
+        while count < range.len() {
+            let end = range.end - count;
+            let members = self.members(simd, text, end.saturating_sub(STRIDE));
+            let more = (members << STRIDE.saturating_sub(end)).leading_ones() as usize;
+            count += more;
+            if more < STRIDE {
+                break;
+            }
+        }
+        count.min(range.len())
+    }
+
+    /// Where `range` first holds `length` bytes of the set in a row.
+    #[inline(always)]
+    pub fn find_run<S: Simd>(
         &self,
         simd: S,
         text: &[u8],
         range: Range<usize>,
         length: usize,
     ) -> Option<usize> {
-        let end = range.end.min(text.len());
-        let mut carried = 0;
-        for at in (range.start..end).step_by(STRIDE) {
-            let members = self.members(simd, text, at..end);
+        let (mut at, mut carried) = (range.start, 0);
+        while at < range.end && at - carried + length <= range.end {
+            let members = self.members(simd, text, at);
             if carried + members.trailing_ones() as usize >= length {
                 return Some(at - carried);
             }
@@ -79,40 +82,27 @@ impl ByteSet {
                 known += more;
             }
             if known == length && starts != 0 {
-                return Some(at + starts.trailing_zeros() as usize);
+                return Some(at + starts.trailing_zeros() as usize)
+                    .filter(|it| it + length <= range.end);
             }
             carried =
                 members.leading_ones() as usize + if members == u64::MAX { carried } else { 0 };
+            at += STRIDE;
         }
         None
     }
 
-    /// A bit for each of the first 64 bytes of `range` that is in the set.
+    /// A bit for each of the 64 bytes from `at` on that is in the set.
     #[inline(always)]
-    fn members<S: Simd>(&self, simd: S, text: &[u8], range: Range<usize>) -> u64 {
-        let table = |words: [u64; 2]| {
-            let bytes = bytemuck::cast(words.map(u64::to_le));
-            u8x64::block_splat(u8x16::load_array(simd, bytes))
-        };
-        let [first, second, third, fourth] = self.0;
-        let bytes = u8x64::load_array(simd, text.stride(range.start));
+    pub fn members<S: Simd>(&self, simd: S, text: &[u8], at: usize) -> u64 {
+        const BITS: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
+        let [low, high] = bytemuck::cast(self.0.map(u64::to_le));
+        let bytes = load(simd, text, at);
         let row = (bytes >> 3) & 15;
-        let eight = bytes.simd_lt(0x80).select(
-            table([first, second]).swizzle_dyn_within_blocks(row),
-            table([third, fourth]).swizzle_dyn_within_blocks(row),
-        );
-        let bit = table([0x8040_2010_0804_0201, 0]).swizzle_dyn_within_blocks(bytes & 7);
-        (eight & bit).simd_ne(0).to_bitmask() & u64::MAX >> STRIDE.saturating_sub(range.len())
+        let eight = bytes.simd_lt(0x80).select(pick(low, row), pick(high, row));
+        let past_end = u64::MAX.unbounded_shl(text.after(at).len().min(STRIDE) as u32);
+        (eight & pick(BITS, bytes & 7)).simd_ne(0).to_bitmask() & !past_end
     }
-}
-
-/// The positions of the ones in a word, lowest first.
-pub fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (word != 0).then(|| word.trailing_zeros() as usize);
-        word &= word.wrapping_sub(1);
-        lowest
-    })
 }
 
 impl FromIterator<u8> for ByteSet {
@@ -148,6 +138,7 @@ impl Not for ByteSet {
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{Level, dispatch};
     use proptest::prelude::*;
 
     use super::*;
@@ -165,9 +156,15 @@ mod tests {
             let part = |&(run, other)| members.iter().copied().cycle().take(run).chain([other]);
             let text: Vec<u8> = parts.iter().flat_map(part).collect();
             let leading = |at| text.part(at..end).leading(|byte| set.contains(*byte));
-            prop_assert_eq!(set.leading(&text, start..end), leading(start));
+            let inside = start..end.min(text.len());
+            let trailing = text.part(start..end).trailing(|byte| set.contains(*byte));
             let first = (start..end).find(|at| leading(*at) >= length);
-            prop_assert_eq!(set.find_run(&text, start..end, length), first);
+            let found = dispatch!(Level::new(), simd => (
+                set.leading(simd, &text, start..end),
+                set.trailing(simd, &text, inside),
+                set.find_run(simd, &text, start..end, length),
+            ));
+            prop_assert_eq!(found, (leading(start), trailing, first));
         }
     }
 }

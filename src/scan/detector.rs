@@ -101,9 +101,9 @@ impl Detector {
         text: &[u8],
         span: Range<usize>,
         under_heading: bool,
-    ) -> Result<Option<Example>, Rejection> {
+    ) -> Result<(), Rejection> {
         let is_named = under_heading || self.near.is_empty() || self.has(&self.near, text, &span);
-        is_named.then_some(None).ok_or(Rejection::Near)
+        is_named.then_some(()).ok_or(Rejection::Near)
     }
 
     fn has(&self, words: &Words, text: &[u8], value: &Range<usize>) -> bool {

@@ -20,10 +20,12 @@ mod report;
 mod scanner;
 mod search;
 mod shape;
+mod sieve;
 #[cfg(test)]
 mod tests;
 mod text;
 pub mod validators;
+mod vector;
 mod word_list;
 
 pub use decode::Encoding;

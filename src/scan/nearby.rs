@@ -2,30 +2,41 @@
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
+use std::slice;
 
 use serde::{Deserialize, Serialize};
 
 use super::byte_set::ByteSet;
 use super::shape::Shape;
+use super::sieve::Sieve;
 use super::text::Text;
 use crate::stored::Flat;
 
 /// Shorter words turn up inside others ("sin" in "using"), so they must stand apart.
 const MATCHES_ANYWHERE: usize = 5;
+/// A phrase that opens with so short a word must not begin inside another: "id number" in "valid number".
+const SHORT_OPENING: usize = 3;
 const USUAL_DISTANCE: usize = 24;
 const MAX_NAME: usize = 48;
+const CASE: u8 = 0x20;
 const SEPARATORS: &[u8] = b" _-.";
 
 /// Each word in the spellings that count, folded as `fold` folds the text.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Words {
-    spellings: Vec<String>,
+    spellings: Vec<Spelling>,
     /// The first `head_length` bytes of each spelling, as a number.
     heads: Flat<u32>,
     head_length: usize,
-    /// A bit for the hash of each head.
-    sieve: Flat<u64>,
+    /// The heads with every separator, and with the bit of case set in each byte.
+    sieve: Sieve,
     max_length: usize,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Spelling {
+    text: String,
+    opens_short: bool,
 }
 
 impl Words {
@@ -44,26 +55,38 @@ impl Words {
                     }
                 };
                 let apart: String = cased.chars().map(fold_ascii).collect();
-                spellings.push(apart.replace(apart.trim(), &apart.trim().replace(' ', "")));
-                spellings.push(apart);
+                let joined = apart.replace(apart.trim(), &apart.trim().replace(' ', ""));
+                let opens_short = matches!(apart.trim_end().find(' '), Some(1..=SHORT_OPENING));
+                spellings.extend([joined, apart].map(|text| Spelling { text, opens_short }));
             }
         }
-        spellings.retain(|spelling| !spelling.is_empty());
+        spellings.retain(|spelling| !spelling.text.is_empty());
         spellings.sort();
         spellings.dedup();
-        let head_length = spellings.iter().map(String::len).fold(4, usize::min);
-        let head = |word: &String| word.bytes().take(head_length).fold(0, append);
-        let heads: Vec<u32> = spellings.iter().map(head).collect();
-        let mut sieve = vec![0; heads.len().next_power_of_two().min(1 << 10)];
-        for head in &heads {
-            let (index, bit) = place_in_sieve(*head, sieve.len());
-            sieve.get_mut(index).into_iter().for_each(|it| *it |= bit);
-        }
+        let texts = || spellings.iter().map(|it| it.text.as_str());
+        let head_length = texts().map(str::len).fold(4, usize::min);
+        let head = |word: &str| word.bytes().take(head_length).fold(0, append);
+        let heads: Vec<u32> = texts().map(head).collect();
+        let written = |word: &str| {
+            word.bytes()
+                .take(head_length)
+                .rev()
+                .fold(vec![0], |heads, byte| {
+                    let choices = if byte == b' ' {
+                        SEPARATORS
+                    } else {
+                        slice::from_ref(&byte)
+                    };
+                    let longer = |head| choices.iter().map(move |it| append(head, it | CASE));
+                    heads.into_iter().flat_map(longer).collect()
+                })
+        };
+        let written: Vec<_> = texts().flat_map(written).collect();
         Self {
             heads: Flat(heads),
             head_length,
-            sieve: Flat(sieve),
-            max_length: spellings.iter().map(String::len).max().unwrap_or(0),
+            sieve: Sieve::new(written.into_iter().map(u64::from)),
+            max_length: texts().map(str::len).max().unwrap_or(0),
             spellings,
         }
     }
@@ -108,39 +131,40 @@ impl Words {
         starts: Range<usize>,
         test: impl Fn(&Range<usize>) -> bool,
     ) -> bool {
-        let (rest, mut head) = (self.head_length.saturating_sub(1), 0);
-        let mask = (1_u64 << (8 * self.head_length)) - 1;
-        let bytes = text.part(starts.start..starts.end.saturating_add(rest));
-        (starts.start..).zip(bytes).any(|(last, byte)| {
-            head = append(head, fold(*byte)) & mask as u32;
-            let (index, bit) = place_in_sieve(head, self.sieve.len());
-            self.sieve.get(index).is_some_and(|bits| bits & bit != 0)
-                && last >= starts.start + rest
-                && self.any_at(text, last - rest, head, &test)
+        let mask = !u32::MAX.unbounded_shl(8 * self.head_length as u32);
+        let may_begin = |four: [u8; 4]| {
+            let head = u32::from_le_bytes(four) | u32::from_le_bytes([CASE; 4]);
+            self.sieve.may_hold(u64::from(head & mask))
+        };
+        (starts.start..starts.end.min(text.len())).any(|at| {
+            let padded = || std::array::from_fn(|offset| *text.get(at + offset).unwrap_or(&0));
+            let four = text.after(at).first_chunk().copied().unwrap_or_else(padded);
+            may_begin(four) && self.any_at(text, at, &test)
         })
     }
 
-    fn any_at(
-        &self,
-        text: &[u8],
-        at: usize,
-        head: u32,
-        test: impl Fn(&Range<usize>) -> bool,
-    ) -> bool {
+    #[inline(never)]
+    fn any_at(&self, text: &[u8], at: usize, test: impl Fn(&Range<usize>) -> bool) -> bool {
+        let head = text
+            .part(at..at + self.head_length)
+            .iter()
+            .map(|byte| fold(*byte))
+            .fold(0, append);
         let first = self.heads.partition_point(|it| *it < head);
         let words = self.heads.iter().zip(&self.spellings).skip(first);
         words.take_while(|it| *it.0 == head).any(|(_, word)| {
-            let found = at..at + word.len();
+            let found = at..at + word.text.len();
             let there = text.part(found.clone()).iter().map(|byte| fold(*byte));
-            there.eq(word.bytes())
+            there.eq(word.text.bytes())
                 && test(&found)
-                && (word.len() >= MATCHES_ANYWHERE || stands_apart(text, found))
+                && (!word.opens_short || is_word_break(text, at))
+                && (found.len() >= MATCHES_ANYWHERE || stands_apart(text, found))
         })
     }
 
     /// Matches each word, and the byte before a short one.
     pub fn shape(&self) -> Shape {
-        let spellings = self.spellings.iter().map(String::as_bytes);
+        let spellings = self.spellings.iter().map(|it| it.text.as_bytes());
         Shape::Either(spellings.flat_map(shapes_of_word).collect())
     }
 }
@@ -149,34 +173,31 @@ fn append(head: u32, byte: u8) -> u32 {
     head << 8 | u32::from(byte)
 }
 
-/// A word and a bit in it. The sieve's length is a power of two.
-fn place_in_sieve(head: u32, length: usize) -> (usize, u64) {
-    let hash = head.wrapping_mul(0x9e37_79b1) as usize >> 16;
-    (hash >> 6 & length.wrapping_sub(1), 1 << (hash & 63))
-}
-
 fn fold(byte: u8) -> u8 {
     let is_separator = (byte == b'_') | (byte == b'-') | (byte == b'.');
     select_unpredictable(is_separator, b' ', byte.to_ascii_lowercase())
 }
 
-/// Apart from other letters, or set off from them by case as in `userSsn` and `SSNValue`.
-fn stands_apart(text: &[u8], word: Range<usize>) -> bool {
-    let breaks_at = |at: usize| match (text.before(at).last(), text.after(at)) {
+/// Not between two letters, unless their case sets them off as in `userSsn` and `SSNValue`.
+fn is_word_break(text: &[u8], at: usize) -> bool {
+    match (text.before(at).last(), text.after(at)) {
         (Some(left), [right, rest @ ..]) if left.is_ascii_alphabetic() => {
             let lower_follows = rest.first().is_some_and(u8::is_ascii_lowercase);
             let capital = right.is_ascii_uppercase();
             !right.is_ascii_alphabetic() || capital && (left.is_ascii_lowercase() || lower_follows)
         }
         _ => true,
-    };
+    }
+}
+
+fn stands_apart(text: &[u8], word: Range<usize>) -> bool {
     // Random text changes case all the time, and no name is this long without a mark.
     let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
     let around = || {
         let before = text.part(word.start.saturating_sub(MAX_NAME)..word.start);
         before.trailing(is_digit) + text.part(word.end..word.end + MAX_NAME).leading(is_digit)
     };
-    breaks_at(word.start) && breaks_at(word.end) && around() < MAX_NAME
+    is_word_break(text, word.start) && is_word_break(text, word.end) && around() < MAX_NAME
 }
 
 fn shapes_of_word(word: &[u8]) -> Vec<Shape> {
@@ -198,8 +219,7 @@ fn shapes_of_word(word: &[u8]) -> Vec<Shape> {
     // A class with a line end would end the trigger, so that case is spelled as a boundary.
     let before = [
         Shape::WordBoundary,
-        Shape::byte(b'0'..=b'9'),
-        Shape::byte([b'_']),
+        Shape::byte((b'0'..=b'9').chain([b'_'])),
     ];
     let starts = before.map(|before| vec![before, Shape::byte([*first])]);
     let starts = starts.into_iter().chain([capital.to_vec()]);
@@ -216,11 +236,19 @@ mod tests {
         let words = Words::new(&["ssn".into(), "tax id".into(), "número".into()]);
         let touch = |text: &str| words.touch(text.as_bytes(), 0..text.len(), 0..0);
         for text in [
-            "SSN:", "user_ssn", "userSsn", "SSNValue", "TAX_ID", "taxId", "NÚMERO",
+            "SSN:", "user_ssn", "userSsn", "SSNValue", "TAX_ID", "taxId", "myTaxId", "tax ids",
+            "NÚMERO",
         ] {
             assert!(touch(text), "{text}");
         }
-        for text in ["classname", "CLASSNAME", "ssns", "tax, id"] {
+        for text in [
+            "classname",
+            "CLASSNAME",
+            "ssns",
+            "tax, id",
+            "syntax id",
+            "SYNTAXID",
+        ] {
             assert!(!touch(text), "{text}");
         }
         assert!(!words.touch(b"q3Ssn9x", 0..7, 0..7));

@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
 use regex_syntax::hir::{Class, Hir, HirKind};
 use serde::{Deserialize, Serialize};
 
 use super::byte_set::ByteSet;
 use super::gate::Gate;
-use super::matcher::{Compiled, Examined, Matcher};
+use super::matcher::{Compiled, Examined};
 use super::shape::{Cut, Run, Shape};
 use super::text::{Text, merge};
 
@@ -71,12 +73,13 @@ impl Pattern {
 
     /// A quick test that rules most text out, and spares the compilation.
     pub(super) fn could_match(&self, text: &[u8], range: Range<usize>) -> bool {
-        self.run.find(text, range).is_some()
+        dispatch!(Level::new(), simd => self.run.find(simd, text, range)).is_some()
     }
 
     /// A quick test of whether all of `range` could be one match.
     pub(super) fn could_fill(&self, text: &[u8], range: Range<usize>) -> bool {
-        self.alphabet.leading(text, range.clone()) == range.len() && self.could_match(text, range)
+        let fits = |byte: &u8| self.alphabet.contains(*byte);
+        text.part(range.clone()).iter().all(fits) && self.could_match(text, range)
     }
 
     /// Drops hits that lie in no match. `cut` is where the pattern's triggers begin.
@@ -89,47 +92,73 @@ impl Pattern {
 
     /// The regions that hold every match which touches one of `seeds`, and begins at most `lead`
     /// bytes before it. No byte is read twice, however dense the seeds are.
-    pub(super) fn regions(
+    #[simd]
+    pub(super) fn regions<S: Simd>(
         &self,
+        simd: S,
         text: &[u8],
         seeds: impl Iterator<Item = Range<usize>>,
         lead: usize,
     ) -> Vec<Range<usize>> {
-        let fits = |byte: &u8| self.alphabet.contains(*byte);
         let lead = lead.min(self.max_length);
         let mut regions: Vec<Range<usize>> = Vec::new();
         for seed in seeds {
             let covered = regions.last().map_or(0, |last| last.end);
-            let earliest = seed.start.saturating_sub(lead).max(covered);
-            let start = seed.start - text.part(earliest..seed.start).trailing(fits);
-            let from = seed.end.max(covered).min(text.len());
+            let (mut before, mut from) = (seed.start.saturating_sub(lead)..seed.start, seed.end);
+            // As a branch, this lets the next seed be read before the last one's end is known.
+            if covered > before.start {
+                std::hint::cold_path();
+                (before.start, from) = (covered, from.max(covered));
+            }
+            let from = from.min(text.len());
+            let start = seed.start - self.alphabet.trailing(simd, text, before);
             let latest = seed.end.saturating_add(self.max_length);
-            let length = self.alphabet.leading(text, from..latest);
+            let length = self.alphabet.leading(simd, text, from..latest);
             merge(&mut regions, start..from + length);
         }
         regions
     }
 
-    /// Offers the value of each match in `regions` to `examine`. The regex reads only the stretches
-    /// of the pattern's alphabet that hold its run.
+    /// The stretches of the pattern's alphabet within `regions` that hold its run.
+    #[simd]
+    pub(super) fn stretches<S: Simd>(
+        &self,
+        simd: S,
+        text: &[u8],
+        regions: &[Range<usize>],
+    ) -> Vec<Range<usize>> {
+        let mut stretches = Vec::new();
+        for mut region in regions.iter().cloned() {
+            while let Some(run) = self.run.find(simd, text, region.clone()) {
+                let start = run - self.alphabet.trailing(simd, text, region.start..run);
+                let end = run + self.alphabet.leading(simd, text, run..region.end);
+                stretches.push(start..end);
+                region.start = end + 1;
+            }
+        }
+        stretches
+    }
+
+    /// The stretches of a whole text that could hold a match.
+    pub(super) fn all_stretches(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let whole = 0..text.len();
+        dispatch!(Level::new(), simd => self.stretches(simd, text, &[whole]))
+    }
+
+    /// Offers the value of each match in `stretches` to `examine`.
     pub(super) fn search(
         &self,
         text: &[u8],
-        regions: impl IntoIterator<Item = Range<usize>>,
+        stretches: &[Range<usize>],
         mut examine: impl FnMut(Range<usize>) -> Examined,
     ) {
-        let mut matcher = None;
-        for mut region in regions {
-            while let Some(run) = self.run.find(text, region.clone()) {
-                let earlier = text.part(region.start..run);
-                let start = run - earlier.trailing(|byte| self.alphabet.contains(*byte));
-                let end = run + self.alphabet.leading(text, run..region.end);
-                let matcher = matcher.get_or_insert_with(|| Some(self.compiled()?.matcher(text)));
-                let search = |it: &mut Matcher| it.search(start..end, &mut examine).is_break();
-                if matcher.as_mut().is_none_or(search) {
+        // Compiling takes longer than all the rest of a hook's work.
+        let compiled = stretches.first().and_then(|_| self.compiled());
+        if let Some(mut matcher) = compiled.map(|it| it.matcher(text)) {
+            for stretch in stretches {
+                if matcher.search(stretch.clone(), &mut examine).is_break() {
                     return;
                 }
-                region.start = end + 1;
             }
         }
     }

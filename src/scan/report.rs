@@ -67,16 +67,7 @@ impl Report {
         }
         let example = match examine() {
             Ok(example) => example,
-            Err(rejection) => {
-                if self.wants_near_misses && self.near_misses.len() < MAX_NEAR_MISSES {
-                    self.near_misses.push(NearMiss {
-                        detector,
-                        span,
-                        rejection,
-                    });
-                }
-                return Examined::Rejected;
-            }
+            Err(rejection) => return self.reject(detector, span, rejection),
         };
         let values = self.distinct_values.entry(detector).or_default();
         let known = values.get(value).cloned();
@@ -90,6 +81,30 @@ impl Report {
             self.full.push(detector);
             return Examined::Enough;
         }
+        self.accept(detector, value, span, example)
+    }
+
+    /// For a value that `offer` has accepted from the detector as a real one.
+    pub(super) fn offer_again(
+        &mut self,
+        detector: u32,
+        value: &Arc<[u8]>,
+        span: Range<usize>,
+        outcome: Result<(), Rejection>,
+    ) -> Examined {
+        match outcome {
+            Ok(()) => self.accept(detector, value.clone(), span, None),
+            Err(rejection) => self.reject(detector, span, rejection),
+        }
+    }
+
+    fn accept(
+        &mut self,
+        detector: u32,
+        value: Arc<[u8]>,
+        span: Range<usize>,
+        example: Option<Example>,
+    ) -> Examined {
         self.matches.push(Match {
             detector,
             span,
@@ -98,6 +113,17 @@ impl Report {
             encoding: None,
         });
         example.map_or(Examined::Accepted, |_| Examined::Rejected)
+    }
+
+    fn reject(&mut self, detector: u32, span: Range<usize>, rejection: Rejection) -> Examined {
+        if self.wants_near_misses && self.near_misses.len() < MAX_NEAR_MISSES {
+            self.near_misses.push(NearMiss {
+                detector,
+                span,
+                rejection,
+            });
+        }
+        Examined::Rejected
     }
 
     /// Runs `scan` on decoded text, and moves what it adds to the text that was decoded.

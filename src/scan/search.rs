@@ -1,8 +1,10 @@
 //! A detector's patterns, run on the places in a text where they could match.
 
-use std::iter;
 use std::ops::Range;
+use std::slice;
+use std::sync::Arc;
 
+use fearless_simd::{Level, dispatch};
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +47,7 @@ pub struct Searching<'a> {
     pub text: &'a [u8],
     pub report: &'a mut Report,
     /// Values that have passed every stage, with all the text around them in view.
-    pub real_values: HashSet<&'a [u8]>,
+    pub real_values: HashSet<Arc<[u8]>>,
 }
 
 impl Searching<'_> {
@@ -77,8 +79,12 @@ impl Searching<'_> {
         };
         let seeds = hits.iter().map(|at| at.saturating_sub(back)..at + ahead);
         for pattern in &self.search.patterns {
-            let regions = pattern.regions(self.text, seeds.clone(), lead);
-            self.within(pattern, regions, |_| false);
+            let stretches = dispatch!(Level::new(), simd => {
+                let regions = pattern.regions(simd, self.text, seeds.clone(), lead);
+                // Within one line, a gate has said more than the pattern's run could.
+                if ahead == 0 && !pattern.sees_lines() { regions } else { pattern.stretches(simd, self.text, &regions) }
+            });
+            self.within(pattern, &stretches, |_| false);
             if pattern.sees_lines() {
                 let widen = |length: usize| {
                     length.min(pattern.max_length()).min(MAX_GUTTER_REACH) * 3 / 2 + 16
@@ -100,7 +106,7 @@ impl Searching<'_> {
 
     pub fn everywhere(&mut self) {
         for pattern in &self.search.patterns {
-            self.within(pattern, iter::once(0..self.text.len()), |_| false);
+            self.within(pattern, &pattern.all_stretches(self.text), |_| false);
             if pattern.sees_lines() {
                 self.without_gutters(pattern, 0..self.text.len());
             }
@@ -116,7 +122,7 @@ impl Searching<'_> {
             |cell: Range<usize>| patterns.iter().any(|it| it.could_fill(text, cell.clone()));
         for cell in columns::cells_under(self.text, hints, &self.detector.near, could_be_value) {
             for pattern in patterns {
-                self.within(pattern, [cell.clone()], |span| *span == cell);
+                self.within(pattern, slice::from_ref(&cell), |span| *span == cell);
             }
         }
     }
@@ -124,24 +130,26 @@ impl Searching<'_> {
     fn within(
         &mut self,
         pattern: &Pattern,
-        regions: impl IntoIterator<Item = Range<usize>>,
+        stretches: &[Range<usize>],
         is_named: impl Fn(&Range<usize>) -> bool,
     ) {
-        let Self { text, detector, .. } = *self;
-        if self.report.is_full(self.search.detector) {
+        let (Self { text, detector, .. }, index) = (&*self, self.search.detector);
+        let (text, detector) = (*text, *detector);
+        if self.report.is_full(index) {
             return;
         }
-        pattern.search(text, regions, |span| {
+        pattern.search(text, stretches, |span| {
             let value = text.part(span.clone());
-            let is_known = self.real_values.contains(value);
-            let examine = || match is_known {
-                true => detector.examine_again(text, span.clone(), is_named(&span)),
-                false => detector.examine(text, span.clone(), is_named(&span)),
-            };
-            let examined = (self.report).offer(self.search.detector, value, span.clone(), examine);
+            if let Some(known) = self.real_values.get(value) {
+                let outcome = detector.examine_again(text, span.clone(), is_named(&span));
+                return self.report.offer_again(index, known, span, outcome);
+            }
+            let examine = || detector.examine(text, span.clone(), is_named(&span));
+            let examined = self.report.offer(index, value, span.clone(), examine);
             let is_in_full_view = span.start >= MARGIN && span.end + MARGIN <= text.len();
-            if examined == Examined::Accepted && is_in_full_view && !is_known {
-                self.real_values.insert(value);
+            if examined == Examined::Accepted && is_in_full_view {
+                self.real_values
+                    .extend(self.report.matches.last().map(|it| it.value.clone()));
             }
             examined
         });
@@ -158,7 +166,7 @@ impl Searching<'_> {
         let Some(view) = gutter::strip(text, text.lines_around(wider, MAX_GUTTER_REACH)) else {
             return;
         };
-        pattern.search(&view.text, iter::once(0..view.text.len()), |span| {
+        pattern.search(&view.text, &pattern.all_stretches(&view.text), |span| {
             let in_source = view.span_in_source(span.clone());
             if !window.contains(&in_source.start) {
                 return Examined::Accepted;

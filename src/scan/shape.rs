@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use fearless_simd::Simd;
 use regex_syntax::hir::{self, ClassBytes, ClassBytesRange, Hir, HirKind, Look};
 use regex_syntax::utf8::Utf8Sequences;
 use serde::{Deserialize, Serialize};
@@ -214,7 +215,8 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn find(&self, text: &[u8], range: Range<usize>) -> Option<usize> {
-        self.bytes.find_run(text, range, self.length)
+    #[inline(always)]
+    pub fn find<S: Simd>(&self, simd: S, text: &[u8], range: Range<usize>) -> Option<usize> {
+        self.bytes.find_run(simd, text, range, self.length)
     }
 }

@@ -4,16 +4,11 @@ use std::ops::Range;
 
 use memchr::{memchr, memrchr};
 
-/// The bytes that one vector holds.
-pub const STRIDE: usize = 64;
-
 pub trait Text {
     /// The part of `range` that lies inside the text.
     fn part(&self, range: Range<usize>) -> &Self;
     fn before(&self, at: usize) -> &Self;
     fn after(&self, at: usize) -> &Self;
-    /// The bytes from `at` on, with zeros past the end.
-    fn stride(&self, at: usize) -> [u8; STRIDE];
     /// How many bytes at the start pass the test.
     fn leading(&self, test: impl Fn(&u8) -> bool) -> usize;
     /// How many bytes at the end pass the test.
@@ -33,18 +28,6 @@ impl Text for [u8] {
 
     fn after(&self, at: usize) -> &Self {
         self.get(at..).unwrap_or_default()
-    }
-
-    #[inline(always)]
-    fn stride(&self, at: usize) -> [u8; STRIDE] {
-        let whole = self.get(at..at + STRIDE).and_then(<[u8]>::first_chunk);
-        whole.copied().unwrap_or_else(|| {
-            std::hint::cold_path();
-            let rest = self.after(at);
-            let mut padded = [0; STRIDE];
-            padded.split_at_mut(rest.len()).0.copy_from_slice(rest);
-            padded
-        })
     }
 
     fn leading(&self, test: impl Fn(&u8) -> bool) -> usize {

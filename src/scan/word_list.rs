@@ -6,12 +6,15 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
-use super::byte_set::{ByteSet, set_bits};
+use super::byte_set::ByteSet;
 use super::decode::gutter;
 use super::letter::{Capitals, Letter};
-use super::text::{STRIDE, Text};
+use super::sieve::Sieve;
+use super::text::Text;
+use super::vector::{STRIDE, set_bits};
 use crate::stored::Flat;
 
 /// Marks a run of tokens that a longer phrase begins with.
@@ -22,8 +25,8 @@ const SEED: u64 = 0xcbf2_9ce4_8422_2325;
 pub struct WordLists {
     /// The hash of a run of tokens, and the detector whose list has it. Sorted.
     entries: Flat<[u64; 2]>,
-    /// Sixteen bits for each entry, which rule out most tokens without a search.
-    sieve: Flat<u64>,
+    /// Rules out most tokens without a search.
+    sieve: Sieve,
     /// The bytes other than ASCII letters and digits that a phrase may begin with.
     other_initials: ByteSet,
 }
@@ -39,17 +42,9 @@ impl WordLists {
         }
         entries.sort_unstable();
         entries.dedup();
-        let mut sieve = vec![0; (entries.len() / 4).max(64).next_power_of_two()];
-        for [hash, _] in &entries {
-            let (index, bits) = sieve_bits(*hash, sieve.len());
-            sieve
-                .get_mut(index)
-                .into_iter()
-                .for_each(|word| *word |= bits);
-        }
         let mut lists = Self {
+            sieve: Sieve::new(entries.iter().map(|[hash, _]| *hash)),
             entries: Flat(entries),
-            sieve: Flat(sieve),
             other_initials: ByteSet::default(),
         };
         lists.other_initials = ByteSet::matching(|byte| {
@@ -106,15 +101,16 @@ impl WordLists {
         static IN_WORD: LazyLock<ByteSet> =
             LazyLock::new(|| ByteSet::matching(u8::is_ascii_alphanumeric));
         (0..text.len()).step_by(STRIDE).flat_map(|at| {
-            let in_words = IN_WORD.members_at(text, at);
-            let starts = in_words & !(in_words << 1) | self.other_initials.members_at(text, at);
+            let starts = dispatch!(Level::new(), simd => {
+                let in_words = IN_WORD.members(simd, text, at);
+                in_words & !(in_words << 1) | self.other_initials.members(simd, text, at)
+            });
             set_bits(starts).map(move |bit| at + bit)
         })
     }
 
     fn owners(&self, hash: u64) -> &[[u64; 2]] {
-        let (index, bits) = sieve_bits(hash, self.sieve.len());
-        if self.sieve.get(index).is_none_or(|word| word & bits != bits) {
+        if !self.sieve.may_hold(hash) {
             return &[];
         }
         let start = self.entries.partition_point(|[other, _]| *other < hash);
@@ -122,11 +118,6 @@ impl WordLists {
         let count = rest.iter().take_while(|[other, _]| *other == hash).count();
         rest.get(..count).unwrap_or_default()
     }
-}
-
-fn sieve_bits(hash: u64, words: usize) -> (usize, u64) {
-    let bits = 1 << (hash >> 58) | 1 << (hash >> 52 & 63) | 1 << (hash >> 46 & 63);
-    (hash as usize & words.wrapping_sub(1), bits)
 }
 
 /// The hash and the end of the first token from `start`, of the first two, and so on.
@@ -190,7 +181,8 @@ fn character(bytes: &[u8]) -> (char, usize) {
 fn has_look_alike_capital(text: &[u8]) -> bool {
     static LEADS: LazyLock<ByteSet> = LazyLock::new(|| (0xc2..=0xe1).collect());
     (0..text.len()).step_by(STRIDE).any(|at| {
-        set_bits(LEADS.members_at(text, at)).any(|bit| {
+        let leads = dispatch!(Level::new(), simd => LEADS.members(simd, text, at));
+        set_bits(leads).any(|bit| {
             Letter::of(character(text.after(at + bit)).0).is_some_and(|it| it.has_two_spellings())
         })
     })

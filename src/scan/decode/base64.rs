@@ -8,15 +8,19 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd_macros::simd;
 
 use super::gutter;
+use super::signs::Signs;
 use crate::scan::Candidate;
 use crate::scan::byte_set::ByteSet;
 use crate::scan::text::{Text, merge};
+use crate::scan::vector::{STRIDE, load};
 
 /// Fifteen bytes once decoded: the shortest value that is found inside base64.
 pub const MIN_RUN: usize = 20;
-const MIN_WRAPPED_LINE: usize = 40;
+pub const MIN_WRAPPED_LINE: usize = 40;
 /// How many digits are decoded on each side of a stretch of text.
 const CONTEXT: usize = 256;
 
@@ -39,9 +43,10 @@ pub fn is_digit(byte: &u8) -> bool {
     byte.is_ascii() & (half >> (byte % 64) & 1 == 1)
 }
 
-pub fn end_of_run(text: &[u8], from: usize) -> usize {
+#[inline(always)]
+pub fn end_of_run<S: Simd>(simd: S, text: &[u8], from: usize) -> usize {
     static DIGITS: LazyLock<ByteSet> = LazyLock::new(|| ByteSet::matching(is_digit));
-    from + DIGITS.leading(text, from..text.len())
+    from + DIGITS.leading(simd, text, from..text.len())
 }
 
 /// A run, with the lines that continue it.
@@ -55,7 +60,9 @@ impl Blob {
     pub fn starting_with(text: &[u8], run: Range<usize>) -> Self {
         let mut later_lines = Vec::new();
         let mut line = run.clone();
-        while let Some(next) = continuation(text, &line) {
+        // A `+` is a diff marker only if the lines before had one too.
+        let mut has_gutter = None;
+        while let Some(next) = continuation(text, &line, &mut has_gutter) {
             later_lines.push(next.clone());
             line = next;
         }
@@ -79,7 +86,8 @@ impl Blob {
             }
             digits = &joined;
         }
-        let decoded = text_stretches(digits).into_iter().filter_map(|stretch| {
+        let stretches = dispatch!(Level::new(), simd => text_stretches(simd, digits));
+        let decoded = stretches.into_iter().filter_map(|stretch| {
             let mut text = if stretch.start == 0 {
                 label.to_vec()
             } else {
@@ -99,7 +107,11 @@ pub struct Decoded {
     pub start: usize,
 }
 
-fn continuation(text: &[u8], line: &Range<usize>) -> Option<Range<usize>> {
+fn continuation(
+    text: &[u8],
+    line: &Range<usize>,
+    has_gutter: &mut Option<bool>,
+) -> Option<Range<usize>> {
     if line.len() < MIN_WRAPPED_LINE {
         return None;
     }
@@ -108,66 +120,70 @@ fn continuation(text: &[u8], line: &Range<usize>) -> Option<Range<usize>> {
         [b'\r', b'\n', ..] => line.end + 2,
         _ => return None,
     };
-    // A `+` is a diff marker only if the line before had one too.
-    let line_before = text.after(text.lines_around(line.start..line.start, 64).start);
-    if gutter::width(line_before) > 0 {
-        start += gutter::width(text.after(start));
+    let line_before = || text.after(text.lines_around(line.start..line.start, 64).start);
+    if *has_gutter.get_or_insert_with(|| gutter::width(line_before()) > 0) {
+        let width = gutter::width(text.after(start));
+        *has_gutter = Some(width > 0);
+        start += width;
     }
     start += text
         .after(start)
         .leading(|byte| matches!(byte, b' ' | b'\t'));
-    let end = end_of_run(text, start);
+    let end = dispatch!(Level::new(), simd => end_of_run(simd, text, start));
     let is_a_name = matches!(text.get(end), Some(b':' | b'('));
     (end > start && !is_a_name).then_some(start..end)
 }
 
-fn text_stretches(digits: &[u8]) -> Vec<Range<usize>> {
+#[simd]
+fn text_stretches<S: Simd>(simd: S, digits: &[u8]) -> Vec<Range<usize>> {
+    const STEP: usize = STRIDE - MIN_RUN;
+    const _: () = assert!(STEP.is_multiple_of(4));
     let mut by_alignment: [Vec<Range<usize>>; 4] = Default::default();
-    let (places, mut streaks) = (&*TEXT_PLACES, 0_u32);
-    for (at, digit) in digits.iter().enumerate() {
-        streaks = (streaks << 1 | 1) & places.get(usize::from(*digit)).unwrap_or(&0);
-        if streaks >> (MIN_RUN - 1) & 1 == 1 {
-            let alignment = (at + 1) % 4;
-            let start = (at + 1).saturating_sub(MIN_RUN + CONTEXT).max(alignment);
-            if let Some(stretches) = by_alignment.get_mut(alignment) {
-                merge(stretches, start..at + 1 + CONTEXT);
+    let signs = Signs::get();
+    for at in (0..=digits.len().saturating_sub(MIN_RUN)).step_by(STEP) {
+        let room = STEP.min((digits.len() + 1).saturating_sub(at + MIN_RUN));
+        let texts = signs.texts(load(simd, digits, at)) & !(u64::MAX << room);
+        if texts == 0 {
+            continue;
+        }
+        for (alignment, stretches) in by_alignment.iter_mut().enumerate() {
+            let aligned = texts & (u64::MAX / 15) << alignment;
+            if let Some(last) = aligned.checked_ilog2() {
+                let start = (at + aligned.trailing_zeros() as usize).saturating_sub(CONTEXT);
+                merge(
+                    stretches,
+                    start.max(alignment)..at + last as usize + MIN_RUN + CONTEXT,
+                );
             }
         }
     }
-    by_alignment.concat()
+    by_alignment.into_iter().flatten().collect()
 }
 
 fn decode(digits: &[u8], text: &mut Vec<u8>) -> Option<()> {
     let whole = digits.before(digits.len() - usize::from(digits.len() % 4 == 1));
-    let standard = whole.iter().map(|digit| match digit {
+    let standard: Vec<_> = whole.iter().copied().map(standard).collect();
+    LENIENT.decode_vec(standard, text).ok()
+}
+
+/// Whether a digit can stand at that place in a group of four when the bytes are ASCII text.
+pub fn fits_text(digit: u8, place: usize) -> bool {
+    let mut digits = base64::alphabet::STANDARD.as_str().bytes();
+    let value = digits.position(|it| it == standard(digit));
+    value.is_some_and(|value| match place {
+        0 => matches!(value, 2 | 3 | 8..=31),
+        1 => matches!(value & 15, 0 | 2..=7),
+        _ => value & 2 == 0,
+    })
+}
+
+fn standard(digit: u8) -> u8 {
+    match digit {
         b'-' => b'+',
         b'_' => b'/',
-        other => *other,
-    });
-    LENIENT.decode_vec(standard.collect::<Vec<u8>>(), text).ok()
-}
-
-pub fn can_begin_text(digit: u8) -> bool {
-    TEXT_PLACES
-        .get(usize::from(digit))
-        .is_some_and(|places| places & 1 == 1)
-}
-
-/// For each digit, the places in groups of four where it can stand when the bytes are ASCII text.
-static TEXT_PLACES: LazyLock<[u32; 256]> = LazyLock::new(|| {
-    let digits = base64::alphabet::STANDARD.as_str().bytes().zip(0_u32..);
-    let mut places = [0; 256];
-    for (digit, value) in digits.chain([(b'-', 62), (b'_', 63)]) {
-        let first = matches!(value, 2 | 3 | 8..=31);
-        let second = matches!(value & 15, 0 | 2..=7);
-        let third = value & 2 == 0;
-        let group = u32::from(first) | u32::from(second) << 1 | u32::from(third) << 2 | 8;
-        if let Some(place) = places.get_mut(usize::from(digit)) {
-            *place = group * 0x1_1111;
-        }
+        other => other,
     }
-    places
-});
+}
 
 /// Whether a value is only a chance part of a longer stretch of random base64, such as an image.
 pub fn surrounds(candidate: &Candidate) -> bool {

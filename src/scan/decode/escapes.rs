@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd_macros::simd;
+
 use super::View;
 use crate::scan::byte_set::ByteSet;
 use crate::scan::text::Text;
@@ -56,6 +59,11 @@ pub fn reach(text: &[u8], at: usize) -> Option<Reach> {
 
 /// Takes one layer off. All levels of nested JSON count as one.
 pub fn undo(text: &[u8], range: Range<usize>, plus: Plus) -> View {
+    dispatch!(Level::new(), simd => rewrite(simd, text, range, plus))
+}
+
+#[simd]
+fn rewrite<S: Simd>(simd: S, text: &[u8], range: Range<usize>, plus: Plus) -> View {
     let text = text.before(range.end);
     let mut view = View::default();
     view.text.reserve(range.len());
@@ -63,7 +71,7 @@ pub fn undo(text: &[u8], range: Range<usize>, plus: Plus) -> View {
     let space = (plus == Plus::Space).then_some(b'+');
     let plain = !FIRST_BYTES.into_iter().chain(space).collect::<ByteSet>();
     while at < text.len() {
-        at += plain.leading(text, at..text.len());
+        at += plain.leading(simd, text, at..text.len());
         let last = text.part(copied..at).last().or(view.text.last());
         let decoded = match text.after(at) {
             [b'+', ..] => Some((Meaning::Byte(b' '), 1)),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use fearless_simd::{Level, dispatch};
 use memchr::memchr_iter;
 
 use super::View;
@@ -95,11 +96,8 @@ fn file_name(line: &[u8]) -> usize {
     static PLAIN: LazyLock<ByteSet> = LazyLock::new(|| {
         ByteSet::matching(|byte| !byte.is_ascii_whitespace() && !b":-".contains(byte))
     });
-    let path = line
-        .before(MAX_PATH)
-        .iter()
-        .enumerate()
-        .skip(PLAIN.leading(line, 0..MAX_PATH));
+    let plain = dispatch!(Level::new(), simd => PLAIN.leading(simd, line, 0..MAX_PATH));
+    let path = line.before(MAX_PATH).iter().enumerate().skip(plain);
     let mut path = path.take_while(|(_, byte)| !byte.is_ascii_whitespace());
     let end = path.find(|&(at, separator)| {
         let digits = || line.after(at + 1).leading(u8::is_ascii_digit);

@@ -12,6 +12,8 @@ use crate::scan::text::Text;
 
 /// How much of the line before a blob is kept as its label.
 const MAX_LABEL: usize = 64;
+/// The fewest that make a run of digits a form.
+pub const MIN_PLUSES: usize = 3;
 
 pub struct Layer {
     pub encoding: Encoding,
@@ -109,5 +111,5 @@ fn forms(text: &[u8], range: Range<usize>) -> Vec<Range<usize>> {
 /// Words joined by `+` have many more of them than base64 has.
 fn is_form(run: &[u8]) -> bool {
     let pluses = memchr(b'+', run).map_or(0, |_| memchr_iter(b'+', run).count());
-    pluses >= 3 && pluses * 10 >= run.len()
+    pluses >= MIN_PLUSES && pluses * 10 >= run.len()
 }

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use memchr::{memchr, memmem};
 
 use super::base64;
 use super::escapes::{self, Reach};
-use super::signs::{self, Signs};
-use crate::scan::byte_set::set_bits;
-use crate::scan::text::{STRIDE, Text, merge};
+use super::signs::{self, GROUP, Signs};
+use crate::scan::text::{Text, merge};
+use crate::scan::vector::{STRIDE, load, set_bits};
 
 /// How much of a long line is scanned again on each side of an escape.
 const CONTEXT: usize = 512;
@@ -32,35 +32,35 @@ impl Survey {
         survey
     }
 
+    /// Long names are too common to branch on, so the strides that have one are first listed.
     #[simd]
     fn read<S: Simd>(&mut self, simd: S, text: &[u8]) {
-        // Steps overlap, so that each run that begins in one lies in it with the byte after it.
-        const STEP: usize = STRIDE - base64::MIN_RUN;
-        let reader = signs::Reader::get();
-        let mut start = 0;
-        while start < text.len() {
-            let bytes = u8x64::load_array(simd, text.stride(start));
-            let signs = reader.read(bytes, STEP);
-            if let Some(signs) = signs.filter(|it| it.runs | it.escapes != 0) {
-                self.note(text, start, signs);
+        let signs = Signs::get();
+        // A bit for each digit of base64, with a stride more on each side.
+        let mut digits = [0; 1 + GROUP + 1];
+        for group in (0..text.len()).step_by(GROUP * STRIDE) {
+            let count = (text.len() - group).div_ceil(STRIDE).min(GROUP);
+            let start = |index| group + index * STRIDE;
+            digits[0] = digits[GROUP];
+            let with_escapes = signs.mark(simd, text.part(group..start(GROUP + 1)), &mut digits);
+            for start in set_bits(with_escapes).map(start) {
+                let escapes = set_bits(signs.escapes(load(simd, text, start)));
+                escapes.for_each(|offset| self.note_escape(text, start + offset));
             }
-            start += STEP;
+            let mut beginnings = [0; GROUP];
+            let with_runs = signs::find_runs(simd, &digits, count, &mut beginnings);
+            for index in set_bits(with_runs) {
+                for at in set_bits(*beginnings.get(index).unwrap_or(&0)).map(|it| start(index) + it)
+                {
+                    if signs.is_telling(load(simd, text, at)) {
+                        self.runs.push(at..base64::end_of_run(simd, text, at));
+                    }
+                }
+            }
         }
     }
 
-    #[cold]
-    fn note(&mut self, text: &[u8], start: usize, Signs { runs, escapes }: Signs) {
-        set_bits(runs & !(runs << 1)).for_each(|offset| self.note_run(text, start + offset));
-        set_bits(escapes).for_each(|offset| self.note_escape(text, start + offset));
-    }
-
-    fn note_run(&mut self, text: &[u8], at: usize) {
-        if self.runs.last().is_none_or(|last| last.end <= at) {
-            let start = at - text.before(at).trailing(base64::is_digit);
-            self.runs.push(start..base64::end_of_run(text, at));
-        }
-    }
-
+    #[inline(never)]
     fn note_escape(&mut self, text: &[u8], at: usize) {
         let covered = self.escaped.last().map_or(0, |last| last.end);
         let ends_line = || text.get(covered).is_none_or(|byte| *byte == b'\n');

@@ -1,85 +1,131 @@
 //! How likely ordinary text is to hold a stretch of classes at a given place.
 //!
-//! The figures are rough, from source code and its documentation. They steer the choice of
-//! triggers, and never a result.
+//! The figures steer the choice of triggers, and never a result. Each line of `common_grams.txt` has
+//! a count per million bytes, and the runs of symbols that have about that count. They were counted
+//! in 70 MB of public packages in a dozen languages, with their documents, and 2% of ids and numbers.
 
+use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use super::class::{BLANK, Class, DIGIT, LETTERS, SYMBOLS, symbol};
-use crate::scan::byte_set::{ByteSet, set_bits};
+use super::class::{Class, SYMBOLS, symbol};
+use crate::scan::byte_set::ByteSet;
+use crate::scan::vector::set_bits;
 
-const LONGEST_KNOWN: usize = 7;
+const ANY: u64 = (1 << SYMBOLS) - 1;
+/// Letters follow each other more surely than the last two can tell.
+const CAUTION: f32 = 1.3;
 
-const SYMBOL_SHARES: [f32; SYMBOLS] = [
-    0.007, 0.037, 0.009, 0.026, 0.022, 0.073, 0.018, 0.011, 0.013, 0.04, 0.001, 0.006, 0.026,
-    0.015, 0.04, 0.037, 0.021, 0.002, 0.04, 0.046, 0.054, 0.019, 0.006, 0.005, 0.006, 0.008, 0.001,
-    0.019, 0.012, 0.021, 0.016, 0.022, 0.246, 0.023, 0.006, 0.01, 0.009, 0.008, 0.011, 0.007,
-];
-
-/// The chance of each part of a common word, by its packed symbols. Letters do not follow each
-/// other at random: "tion" is a hundred times more common than its letters say.
-static WORD_PARTS: LazyLock<HashMap<u64, f32>> = LazyLock::new(|| {
-    let mut parts = HashMap::default();
-    let by_rank = include_str!("common_words.txt")
-        .split_whitespace()
-        .zip(0_u16..);
-    for (word, rank) in by_rank {
-        for part in (2..=LONGEST_KNOWN).flat_map(|length| word.as_bytes().windows(length)) {
-            let key = part.iter().fold(0, |key, byte| pack(key, symbol(*byte)));
-            *parts.entry(key).or_default() += 0.02 / (f32::from(rank) + 12.0);
-        }
-    }
-    parts
+static FOURS: LazyLock<HashMap<[u8; 4], f32>> = LazyLock::new(|| {
+    let fours = common().filter_map(|(gram, share)| Some((gram.first_chunk()?.map(symbol), share)));
+    fours.collect()
 });
 
+static SYMBOL_SHARES: LazyLock<[f32; SYMBOLS]> = LazyLock::new(|| {
+    let mut shares = [0.002; SYMBOLS];
+    for ([_, _, last], share) in common_threes() {
+        shares.get_mut(last).into_iter().for_each(|it| *it += share);
+    }
+    shares
+});
+
+/// The share of every three symbols. A rare one is guessed from its symbols.
+static THREES: LazyLock<Vec<f32>> = LazyLock::new(|| {
+    let shares = || SYMBOL_SHARES.iter();
+    let pairs = shares().flat_map(|first| shares().map(move |second| first * second));
+    let guesses = pairs.flat_map(|pair| shares().map(move |third| pair * third * 0.3 + 1e-6));
+    let mut threes: Vec<_> = guesses.collect();
+    for ([first, second, third], share) in common_threes() {
+        let index = (first * SYMBOLS + second) * SYMBOLS + third;
+        threes.get_mut(index).into_iter().for_each(|it| *it = share);
+    }
+    threes
+});
+
+fn common_threes() -> impl Iterator<Item = ([usize; 3], f32)> {
+    common().filter_map(|(gram, share)| {
+        let three: [u8; 3] = gram.try_into().ok()?;
+        Some((three.map(|byte| symbol(byte).into()), share))
+    })
+}
+
+fn common() -> impl Iterator<Item = (&'static [u8], f32)> {
+    let lines = include_str!("common_grams.txt").lines();
+    lines
+        .filter_map(|line| line.split_once('|'))
+        .flat_map(|(count, grams)| {
+            let share = count.parse().unwrap_or(0.0) * 1e-6;
+            grams
+                .split_terminator('|')
+                .map(move |gram| (gram.as_bytes(), share))
+        })
+}
+
+/// The chances of the parts of a stretch of classes. Each class is guessed from the ones before it.
+pub struct Chances {
+    /// For each three classes in a row: their own chance, and that of the third after the earlier ones.
+    threes: Vec<(f32, f32)>,
+}
+
+impl Chances {
+    pub fn new(classes: &[Class]) -> Self {
+        let mut threes: Vec<(f32, f32)> = Vec::with_capacity(classes.len());
+        let symbols = |at: usize| classes.get(at).map_or(ANY, |class| class.symbols);
+        for at in 0..classes.len().max(3) - 2 {
+            let [first, second, third] = [at, at + 1, at + 2].map(symbols);
+            let own = of_three([first, second, third]);
+            let after_two = own / of_three([first, second, ANY]) * CAUTION;
+            let four = classes.get(..at + 3).and_then(<[Class]>::last_chunk);
+            let after_three = four
+                .zip(threes.last())
+                .map_or(0.0, |(four, last)| of_four(four) / last.0);
+            threes.push((own, after_two.max(after_three).min(1.0)));
+        }
+        Self { threes }
+    }
+
+    /// The chance of the symbols of three or more of the classes.
+    pub fn of(&self, part: Range<usize>) -> f32 {
+        match self.threes.get(part.start..part.end - 2) {
+            Some([(first, _), later @ ..]) => first * later.iter().map(|it| it.1).product::<f32>(),
+            _ => 1.0,
+        }
+    }
+}
+
 pub fn of_bytes(classes: &[Class]) -> f32 {
-    of_symbols(classes) * classes.iter().map(|class| class.exactness).product::<f32>()
+    let exactness: f32 = classes.iter().map(|class| class.exactness).product();
+    Chances::new(classes).of(0..classes.len().max(3)) * exactness
 }
 
-pub fn of_symbols(classes: &[Class]) -> f32 {
-    let stretches = classes.chunk_by(|one, next| letter(one).is_some() == letter(next).is_some());
-    stretches
-        .map(|stretch| of_word(stretch).max(of_independent(stretch)))
-        .product()
+/// Zero unless the classes spell one common gram.
+fn of_four(classes: &[Class; 4]) -> f32 {
+    let are_single = classes.iter().all(|it| it.symbols.is_power_of_two());
+    let gram = classes
+        .each_ref()
+        .map(|it| it.symbols.trailing_zeros() as u8);
+    *FOURS.get(&gram).filter(|_| are_single).unwrap_or(&0.0)
 }
 
-/// Zero unless the classes are letters that spell a part of a common word.
-fn of_word(classes: &[Class]) -> f32 {
-    let known = |part: &[Class]| {
-        let key = part
-            .iter()
-            .try_fold(0, |key, class| Some(pack(key, letter(class)?)))?;
-        WORD_PARTS.get(&key).copied()
+fn of_three(symbols: [u64; 3]) -> f32 {
+    thread_local! {
+        /// Triggers share a few wide classes, whose sums are long.
+        static SUMS: RefCell<HashMap<[u64; 3], f32>> = RefCell::default();
+    }
+    let [first, second, third] = symbols;
+    let sum = || {
+        let pairs =
+            set_bits(first).flat_map(|one| set_bits(second).map(move |two| one * SYMBOLS + two));
+        let grams = pairs.flat_map(|pair| set_bits(third).map(move |three| pair * SYMBOLS + three));
+        let threes = THREES.as_slice();
+        grams.filter_map(|gram| threes.get(gram)).sum()
     };
-    let parts = classes.windows(classes.len().clamp(2, LONGEST_KNOWN));
-    parts
-        .map(|part| known(part).unwrap_or(0.0))
-        .reduce(f32::min)
-        .unwrap_or(0.0)
-}
-
-fn of_independent(classes: &[Class]) -> f32 {
-    // Digits follow digits, and blanks follow blanks, far more often than their shares say.
-    const CLUSTERING: u64 = 1 << DIGIT | 1 << BLANK;
-    let mut previous = 0;
-    let chances = classes.iter().map(|class| {
-        let shared = std::mem::replace(&mut previous, class.symbols) & class.symbols;
-        let is_narrow = class.symbol_share < 0.3;
-        let clusters = is_narrow && shared & CLUSTERING != 0;
-        class.symbol_share.max(if clusters { 0.9 } else { 0.0 })
-    });
-    chances.product()
-}
-
-fn letter(class: &Class) -> Option<u8> {
-    let symbol = class.symbols.trailing_zeros() as u8;
-    (class.symbols.is_power_of_two() && LETTERS.contains(&symbol)).then_some(symbol)
-}
-
-fn pack(key: u64, symbol: u8) -> u64 {
-    key << 8 | u64::from(symbol)
+    if first.is_power_of_two() && second.is_power_of_two() && third.is_power_of_two() {
+        return sum();
+    }
+    SUMS.with_borrow_mut(|sums| *sums.entry(symbols).or_insert_with(sum))
 }
 
 fn share(symbol: usize) -> f32 {
@@ -99,10 +145,10 @@ static BYTE_SHARES: LazyLock<[f32; 256]> = LazyLock::new(|| {
     })
 });
 
-/// The share of text that has one of `symbols`, and the part of that which is one of `bytes`.
-pub fn shares(bytes: ByteSet, symbols: u64) -> (f32, f32) {
+/// Of the text that has one of `symbols`, the part that is one of `bytes`.
+pub fn exactness(bytes: ByteSet, symbols: u64) -> f32 {
     let of_byte = |byte: u8| BYTE_SHARES.get(usize::from(byte)).unwrap_or(&0.0);
     let whole: f32 = set_bits(symbols).map(share).sum();
     let exact: f32 = bytes.iter().map(of_byte).sum();
-    (whole.min(1.0), (exact / whole.max(f32::EPSILON)).min(1.0))
+    (exact / whole.max(f32::EPSILON)).min(1.0)
 }

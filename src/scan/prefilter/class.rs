@@ -1,12 +1,12 @@
 //! The small alphabet that the prefilter reads.
 
-use fearless_simd::{i8x64, prelude::*, u8x16, u8x64};
+use fearless_simd::{i8x64, prelude::*, u8x64};
 
 use crate::scan::byte_set::ByteSet;
+use crate::scan::vector::pick;
 
 /// A letter of either case is its low five bits, and so are the marks between the letters.
 pub const SYMBOLS: usize = 40;
-pub const LETTERS: std::ops::RangeInclusive<u8> = 1..=26;
 pub const BLANK: u8 = 32;
 pub const DIGIT: u8 = 33;
 
@@ -36,12 +36,7 @@ pub fn symbol(byte: u8) -> u8 {
 pub fn symbols<S: Simd>(bytes: u8x64<S>) -> u8x64<S> {
     let bytes = bytes.max(b' ');
     let [first, second] = MARKS;
-    let first = u8x64::block_splat(u8x16::load_array(bytes.simd, first));
-    let second = u8x64::block_splat(u8x16::load_array(bytes.simd, second));
-    let (first, second) = (
-        first.swizzle_dyn_within_blocks(bytes & 15),
-        second.swizzle_dyn_within_blocks(bytes & 15),
-    );
+    let (first, second) = (pick(first, bytes & 15), pick(second, bytes & 15));
     let signed: i8x64<S> = bytes.bitcast();
     let mark = signed.simd_gt(b'/' as i8).select(second, first);
     signed.simd_gt(b'?' as i8).select(bytes & 31, mark)
@@ -53,20 +48,17 @@ pub struct Class {
     pub bytes: ByteSet,
     /// A bit for each symbol that the bytes fold to.
     pub symbols: u64,
-    /// The share of ordinary text that has those symbols.
-    pub(super) symbol_share: f32,
-    /// The part of that share which the bytes themselves make up.
+    /// Of the text that has those symbols, the part that has the bytes themselves.
     pub(super) exactness: f32,
 }
 
 impl Class {
     pub fn new(bytes: ByteSet) -> Self {
         let symbols = bytes.iter().fold(0, |all, byte| all | 1 << symbol(byte));
-        let (symbol_share, exactness) = super::chance::shares(bytes, symbols);
+        let exactness = super::chance::exactness(bytes, symbols);
         Self {
             bytes,
             symbols,
-            symbol_share,
             exactness,
         }
     }

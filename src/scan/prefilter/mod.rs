@@ -4,6 +4,7 @@
 //! the processor's costs as much as twenty bytes of the pass, so nothing branches on the text
 //! until a whole trigger is found.
 
+mod buckets;
 mod chance;
 mod check;
 mod class;
@@ -12,24 +13,23 @@ mod trigger;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use self::buckets::{Buckets, GROUP};
 use self::check::{Check, Span};
 pub use self::class::Class;
 use self::table::{BLOCK, Pass, Stages, Table, Window};
 pub use self::trigger::Triggers;
 use self::trigger::{Trigger, is_word};
-use super::byte_set::set_bits;
 use super::text::Text;
+use super::vector::set_bits;
 use crate::stored::Flat;
 
-const BUCKETS: usize = 1 << 14;
-/// So many of a bucket's checks are queued at once, since a loop would end unpredictably.
-const GROUP: usize = 8;
 const QUEUE: usize = 256;
 
 /// A trigger of search number `search` begins at `at`.
@@ -42,10 +42,7 @@ pub struct Hit {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Prefilter {
     table: Table,
-    /// Where each bucket of grams begins in `entries`.
-    buckets: Flat<u32>,
-    /// The checks whose window can end with a gram of the bucket.
-    entries: Flat<u32>,
+    buckets: Buckets,
     checks: Flat<Check>,
     searches: Flat<u32>,
 }
@@ -56,10 +53,15 @@ struct Queue {
     lasts: [u32; QUEUE + GROUP],
 }
 
+/// A position that passed, and the entries of its bucket.
+struct Found {
+    last: u32,
+    bucket: Range<u32>,
+}
+
 struct Scratch {
     stages: Stages,
-    /// For each position of a block that passed, its bucket's part of the entries.
-    found: [(u32, [u32; 2]); BLOCK],
+    found: [Found; BLOCK],
     queue: Queue,
 }
 
@@ -90,9 +92,9 @@ impl Prefilter {
             };
             let spans: Vec<_> = bytes.into_iter().map(span).collect();
             let grams = built.add(trigger, &spans, searches);
-            filed.extend(grams.into_iter().map(|gram| (bucket(gram), check)));
+            filed.extend(grams.into_iter().map(|gram| (gram, check)));
         }
-        built.file(filed);
+        built.buckets = Buckets::new(filed);
         built
     }
 
@@ -105,15 +107,6 @@ impl Prefilter {
         check.searches = [first_search, self.searches.len()].map(|it| it as u32);
         self.checks.push(check);
         self.table.add(&trigger.classes, window)
-    }
-
-    fn file(&mut self, mut checks: Vec<(usize, u32)>) {
-        checks.sort_unstable();
-        checks.dedup();
-        let start = |bucket| checks.partition_point(|it| it.0 < bucket) as u32;
-        self.buckets.extend((0..=BUCKETS).map(start));
-        self.entries.extend(checks.iter().map(|it| it.1));
-        self.entries.extend([0; GROUP]);
     }
 
     /// Every trigger in the text, sorted by search and then by position.
@@ -140,31 +133,78 @@ impl Prefilter {
         let Some(mut pass) = Pass::new(&self.table, text, stages) else {
             return;
         };
-        let (Some(buckets), entries) = (self.buckets.first_chunk(), self.entries.as_slice()) else {
-            return;
-        };
         let mut length = 0;
         while pass.next_block(simd) {
-            // A loop of its own, so that the look-ups need not wait for the queue to grow.
-            for ((last, gram), found) in pass.passed().zip(found.iter_mut()) {
-                *found = (last, entries_of(buckets, gram));
-            }
-            for &(last, [start, end]) in found.iter().take(pass.passed().len()) {
-                let (mut start, end) = (start as usize, end as usize);
-                while let Some(group) = entries.get(start..start + GROUP) {
-                    queue.write(length, group, last);
-                    length += GROUP.min(end - start);
-                    if length >= QUEUE {
-                        self.confirm(simd, text, queue, std::mem::take(&mut length), hits);
-                    }
-                    start += GROUP;
-                    if start >= end {
-                        break;
-                    }
-                }
-            }
+            let found = self.look_up(simd, &pass, found);
+            length = self.enqueue(simd, found, queue, length, |queue, length| {
+                self.confirm(simd, text, queue, length, hits)
+            });
         }
         self.confirm(simd, text, queue, length, hits);
+    }
+
+    /// A loop of its own, so that the look-ups need not wait for the queue to grow.
+    #[inline(never)]
+    #[simd]
+    fn look_up<'a, S: Simd>(
+        &self,
+        _simd: S,
+        pass: &Pass,
+        found: &'a mut [Found; BLOCK],
+    ) -> &'a [Found] {
+        let mut count = 0;
+        pass.for_each_passed(
+            #[inline(always)]
+            |last, gram| {
+                if let Some(found) = found.get_mut(count) {
+                    *found = Found {
+                        last,
+                        bucket: self.buckets.find(gram),
+                    };
+                }
+                count += 1;
+            },
+        );
+        found.get(..count).unwrap_or_default()
+    }
+
+    /// Adds checks to the first `length` of the queue, and returns its new length. It copies whole
+    /// groups, since a loop over a bucket would end unpredictably.
+    #[inline(never)]
+    #[simd]
+    fn enqueue<S: Simd>(
+        &self,
+        _simd: S,
+        found: &[Found],
+        queue: &mut Queue,
+        mut length: usize,
+        mut drain: impl FnMut(&Queue, usize),
+    ) -> usize {
+        let entries = self.buckets.entries();
+        for Found { last, bucket } in found {
+            let (mut start, end) = (bucket.start as usize, bucket.end as usize);
+            loop {
+                if length >= QUEUE {
+                    std::hint::cold_path();
+                    drain(queue, std::mem::take(&mut length));
+                }
+                let place = length..length + GROUP;
+                if let (Some(group), Some(checks), Some(lasts)) = (
+                    entries.get(start..start + GROUP),
+                    queue.checks.get_mut(place.clone()),
+                    queue.lasts.get_mut(place),
+                ) {
+                    checks.copy_from_slice(group);
+                    lasts.fill(*last);
+                }
+                if end - start <= GROUP {
+                    length += end - start;
+                    break;
+                }
+                (length, start) = (length + GROUP, start + GROUP);
+            }
+        }
+        length
     }
 
     /// Makes the first `length` checks of the queue.
@@ -209,37 +249,18 @@ impl Prefilter {
     }
 }
 
-#[inline(always)]
-fn bucket(gram: u16) -> usize {
-    (usize::from(gram.wrapping_mul(40_503)) * BUCKETS) >> 16
-}
-
-#[inline(always)]
-fn entries_of(buckets: &[u32; BUCKETS + 1], gram: u16) -> [u32; 2] {
-    [0, 1].map(|next| *buckets.get(bucket(gram) + next).unwrap_or(&0))
-}
-
 impl Scratch {
     const EMPTY: Self = Self {
         stages: Stages::EMPTY,
-        found: [(0, [0; 2]); _],
+        found: [const {
+            Found {
+                last: 0,
+                bucket: 0..0,
+            }
+        }; _],
         queue: Queue {
             checks: [0; _],
             lasts: [0; _],
         },
     };
-}
-
-impl Queue {
-    #[inline(always)]
-    fn write(&mut self, at: usize, group: &[u32], last: u32) {
-        let place = at % QUEUE..at % QUEUE + GROUP;
-        if let (Some(checks), Some(lasts)) = (
-            self.checks.get_mut(place.clone()),
-            self.lasts.get_mut(place),
-        ) {
-            checks.copy_from_slice(group);
-            lasts.fill(last);
-        }
-    }
 }

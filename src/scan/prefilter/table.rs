@@ -8,17 +8,18 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use fearless_simd::{prelude::*, u8x16, u8x64};
+use fearless_simd::{prelude::*, u8x16, u8x64, u16x32};
 use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
 
-use super::chance;
-use super::class::{self, BLANK, Class, SYMBOLS};
-use crate::scan::byte_set::{ByteSet, set_bits};
-use crate::scan::text::{STRIDE, Text};
+use super::chance::Chances;
+use super::class::{self, BLANK, Class, DIGIT};
+use crate::scan::byte_set::ByteSet;
+use crate::scan::text::Text;
+use crate::scan::vector::{STRIDE, load, set_bits};
 use crate::stored::Flat;
 
-const GRAMS: usize = 1 << 16;
+pub const GRAMS: usize = 1 << 16;
 pub const BLOCK: usize = 1024;
 /// A stage may run on to the end of a stride.
 const ROOM: usize = BLOCK + STRIDE;
@@ -32,20 +33,22 @@ const HISTORY: usize = PLACES + 1;
 #[derive(Clone, Copy)]
 struct Lane {
     first_bit: usize,
-    places: usize,
-    /// How often the rest of a window passes by chance, once one of its places has.
-    leak: f32,
+    /// What it costs to make each place pass more often. A window passes by chance much less when one
+    /// place of the long lane stays strict than when all five are equally lax.
+    prices: &'static [f32],
 }
 
 #[rustfmt::skip]
 const LANES: [Lane; 3] = [
-    Lane { first_bit: 0, places: 1, leak: 0.5 },
-    Lane { first_bit: 1, places: 2, leak: 0.05 },
-    Lane { first_bit: 3, places: PLACES, leak: 0.0025 },
+    Lane { first_bit: 0, prices: &[2.0] },
+    Lane { first_bit: 1, prices: &[0.15, 0.1] },
+    Lane { first_bit: 3, prices: &[0.02, 0.0003, 0.0003, 0.0003, 0.0007] },
 ];
 /// About how often a gram that ends a window passes for the sake of another.
-const PASS_RATE: f32 = 0.1;
-const FIRST_PLACES: u8 = 0b0000_1011;
+const PASS_RATE: f32 = 0.07;
+/// A window that can begin with three digits lets every long number pass, since others have them in
+/// the later places.
+const NUMBER_COST: f32 = 0.002;
 const LAST_PLACES: u8 = 0b1000_0101;
 
 static ANY: LazyLock<Class> = LazyLock::new(|| Class::new(!ByteSet::default()));
@@ -63,22 +66,30 @@ pub struct Window {
 impl Window {
     pub fn best_for(classes: &[Class]) -> Self {
         let padded = padded(classes);
-        let chances: Vec<f32> = padded.windows(3).map(chance::of_symbols).collect();
+        let chances = Chances::new(&padded);
         let windows = LANES.into_iter().flat_map(|lane| {
             let (padded, chances) = (&padded, &chances);
             (1..classes.len() + 2).filter_map(move |last| {
                 let end = last + HISTORY + 1;
-                let start = end - lane.places - 2;
-                let crowding: f32 = chances.get(start..end - 2)?.iter().sum();
-                let entries = padded
-                    .get(end - 3..end)?
-                    .iter()
-                    .map(|it| it.symbols.count_ones() as f32)
-                    .product::<f32>();
-                let passes = chance::of_symbols(padded.get(start..end)?);
+                let start = end - lane.prices.len() - 2;
+                let window = padded.get(start..end)?;
+                let places = (start..).zip(lane.prices);
+                let crowding: f32 = places
+                    .map(|(at, price)| chances.of(at..at + 3) * price)
+                    .sum();
+                let is_number = window.iter().take(3).all(|it| it.symbols >> DIGIT & 1 == 1);
                 // The last three symbols also pick the triggers to check when another one passes.
-                let shared = chances.get(end - 3)? * PASS_RATE;
-                let cost = passes + crowding * lane.leak + shared + entries * 1e-8;
+                let shared = chances.of(end - 3..end) * PASS_RATE;
+                let entries = window
+                    .iter()
+                    .rev()
+                    .take(3)
+                    .map(|it| it.symbols.count_ones() as f32);
+                let cost = chances.of(start..end)
+                    + crowding
+                    + shared
+                    + f32::from(is_number) * NUMBER_COST
+                    + entries.product::<f32>() * 1e-8;
                 Some(Self { lane, last, cost })
             })
         });
@@ -106,9 +117,13 @@ fn grams(classes: &[Class]) -> impl Iterator<Item = u16> {
     })
 }
 
-#[inline(always)]
+/// Two overlapping pairs of symbols, which a vector can load as they lie. The factor is the one
+/// with which the fewest grams, one in twenty, share their number.
+const FACTOR: u16 = 20_909;
+
 fn gram(first: u8, second: u8, third: u8) -> u16 {
-    (u16::from(first) * SYMBOLS as u16 + u16::from(second)) * SYMBOLS as u16 + u16::from(third)
+    let pair = |one, next| u16::from_ne_bytes([one, next]);
+    (pair(second, third).wrapping_mul(FACTOR)).wrapping_add(pair(first, second))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -126,9 +141,7 @@ impl Default for Table {
 impl Table {
     /// Enters a trigger's window, and returns the grams that it can end with.
     pub fn add(&mut self, classes: &[Class], window: Window) -> Vec<u16> {
-        let Lane {
-            first_bit, places, ..
-        } = window.lane;
+        let (first_bit, places) = (window.lane.first_bit, window.lane.prices.len());
         let padded = padded(classes);
         let threes = padded.windows(3).skip(window.last + HISTORY - 1 - places);
         let mut entered = Vec::new();
@@ -154,21 +167,24 @@ pub struct Pass<'a> {
     /// The block that was read last.
     block: Range<usize>,
     stages: &'a mut Stages,
-    passed_count: usize,
+    /// A bit for each stride of the block in which a position passed.
+    with_passes: u64,
 }
 
 /// What each stage makes of a block. Stale contents do no harm, so it need not be cleared.
+#[repr(C, align(64))]
 pub struct Stages {
-    symbols: [u8; HISTORY + ROOM],
-    grams: [u16; ROOM],
+    /// At the even offsets, and at the odd ones.
+    grams: [[u16; ROOM / 2]; 2],
     bits: [u8; ROOM],
-    passed: [u16; ROOM],
+    passed: [u64; BLOCK / STRIDE],
+    symbols: [u8; HISTORY + ROOM],
 }
 
 impl Stages {
     pub const EMPTY: Self = Self {
         symbols: [0; _],
-        grams: [0; _],
+        grams: [[0; _]; _],
         bits: [0; _],
         passed: [0; _],
     };
@@ -184,7 +200,7 @@ impl<'a> Pass<'a> {
             text,
             block: 0..0,
             stages,
-            passed_count: 0,
+            with_passes: 0,
         })
     }
 
@@ -212,22 +228,22 @@ impl<'a> Pass<'a> {
         let count = length + HISTORY - 2;
         spell_grams(simd, symbols, grams, count);
         look_up(simd, self.table, grams, bits, count);
-        self.passed_count = agree(simd, bits, length, passed);
+        self.with_passes = agree(simd, bits, length, passed);
         true
     }
 
     /// Each position in the block at which some trigger's window may end, and its last gram.
     #[inline(always)]
-    pub fn passed(&self) -> impl ExactSizeIterator<Item = (u32, u16)> {
-        self.stages
-            .passed
-            .iter()
-            .take(self.passed_count)
-            .map(|offset| {
-                let offset = usize::from(*offset) % BLOCK;
-                let gram = self.stages.grams.get(offset + HISTORY - 2).unwrap_or(&0);
-                ((self.block.start + offset) as u32, *gram)
-            })
+    pub fn for_each_passed(&self, mut visit: impl FnMut(u32, u16)) {
+        let Stages { grams, passed, .. } = &*self.stages;
+        for stride in set_bits(self.with_passes).map(|it| it % passed.len()) {
+            for bit in set_bits(*passed.get(stride).unwrap_or(&0)) {
+                let offset = stride * STRIDE + bit;
+                let at = offset + HISTORY - 2;
+                let gram = grams.get(at % 2).and_then(|it| it.get(at / 2));
+                visit((self.block.start + offset) as u32, *gram.unwrap_or(&0));
+            }
+        }
     }
 }
 
@@ -237,24 +253,32 @@ fn fold<S: Simd>(simd: S, bytes: &[u8], folded: &mut [u8]) {
     // Past the end there are zeros, which are blanks.
     let starts = (0..bytes.len() + LOOKS_PAST_END).step_by(STRIDE);
     for (folded, at) in folded.as_chunks_mut().0.iter_mut().zip(starts) {
-        *folded = class::symbols(u8x64::load_array(simd, bytes.stride(at))).to_array();
+        *folded = class::symbols(load(simd, bytes, at)).to_array();
     }
 }
 
 #[inline(never)]
 #[simd]
 fn spell_grams<S: Simd>(
-    _simd: S,
+    simd: S,
     symbols: &[u8; HISTORY + ROOM],
-    grams: &mut [u16; ROOM],
+    [evens, odds]: &mut [[u16; ROOM / 2]; 2],
     count: usize,
 ) {
-    let threes = symbols.iter().zip(symbols.after(1)).zip(symbols.after(2));
-    let grams = grams
-        .get_mut(..count.next_multiple_of(STRIDE))
-        .unwrap_or_default();
-    for (index, ((first, second), third)) in grams.iter_mut().zip(threes) {
-        *index = gram(*first, *second, *third);
+    let strides = evens
+        .as_chunks_mut()
+        .0
+        .iter_mut()
+        .zip(odds.as_chunks_mut().0);
+    let shifted = |by: usize| symbols.after(by).as_chunks().0;
+    let threes = shifted(0).iter().zip(shifted(1)).zip(shifted(2));
+    for ((evens, odds), ((first, second), third)) in
+        strides.zip(threes).take(count.div_ceil(STRIDE))
+    {
+        let pairs = |bytes| -> u16x32<S> { u8x64::load_array_ref(simd, bytes).bitcast() };
+        let (first, second, third) = (pairs(first), pairs(second), pairs(third));
+        *evens = (second * FACTOR + first).to_array();
+        *odds = (third * FACTOR + second).to_array();
     }
 }
 
@@ -263,63 +287,70 @@ fn spell_grams<S: Simd>(
 fn look_up<S: Simd>(
     simd: S,
     table: &[u8; GRAMS],
-    grams: &[u16; ROOM],
+    [evens, odds]: &[[u16; ROOM / 2]; 2],
     bits: &mut [u8; ROOM],
     count: usize,
 ) {
-    let groups = bits
+    let grams = evens.as_chunks::<8>().0.iter().zip(odds.as_chunks::<8>().0);
+    for (bits, (evens, odds)) in bits
         .as_chunks_mut()
         .0
         .iter_mut()
-        .zip(grams.as_chunks::<16>().0);
-    for (bits, grams) in groups.take(count.div_ceil(16)) {
+        .zip(grams)
+        .take(count.div_ceil(16))
+    {
         // Loads are what limits this loop, so each fetches two grams.
-        let pairs: [u32; 8] = bytemuck::cast(*grams);
-        let gram = |at: usize| pairs.get(at / 2).map_or(0, |it| it >> (at % 2 * 16)) as u16;
+        let pairs: [u32; 8] = bytemuck::cast([*evens, *odds]);
+        let gram = |at: usize| {
+            pairs
+                .get(at % 2 * 4 + at / 4)
+                .map_or(0, |it| it >> (at / 2 % 2 * 16)) as u16
+        };
         let entry = |at| *table.get(usize::from(gram(at))).unwrap_or(&0);
         // Without a vector operation here, the compiler would store each byte alone.
         *bits = (!u8x16::from_fn(simd, entry)).to_array();
     }
 }
 
-/// Notes the offsets at which all the places of a lane agree, and counts them.
+/// The first bit of the lane that has so many places.
+#[inline(always)]
+fn first_bits(places: usize) -> u8 {
+    let lane = LANES.iter().find(|lane| lane.prices.len() == places);
+    lane.map_or(0, |lane| 1 << lane.first_bit)
+}
+
+/// Sets a bit for each offset at which all the places of a lane agree. Returns a bit for each stride
+/// that has one.
 #[inline(never)]
 #[simd]
-fn agree<S: Simd>(simd: S, bits: &[u8; ROOM], length: usize, offsets: &mut [u16; ROOM]) -> usize {
-    /// So many offsets are written whether they exist or not, and more seldom do.
-    const USUAL: usize = 4;
-    let mut strides = [0; BLOCK / STRIDE];
-    let windows = bits
-        .array_windows::<{ STRIDE + PLACES - 1 }>()
-        .step_by(STRIDE);
-    for (passed, window) in strides
-        .iter_mut()
-        .zip(windows)
-        .take(length.div_ceil(STRIDE))
-    {
-        let mut agreed = u8x64::splat(simd, 0);
-        for bits in window.array_windows() {
-            agreed = ((agreed + agreed) | FIRST_PLACES) & u8x64::load_array_ref(simd, bits);
+fn agree<S: Simd>(
+    simd: S,
+    bits: &[u8; ROOM],
+    length: usize,
+    strides: &mut [u64; BLOCK / STRIDE],
+) -> u64 {
+    let mut with_passes = 0;
+    for (index, passed) in strides.iter_mut().enumerate().take(length.div_ceil(STRIDE)) {
+        let Some(window) = bits
+            .after(index * STRIDE)
+            .first_chunk::<{ STRIDE + PLACES - 1 }>()
+        else {
+            break;
+        };
+        // Pairs of bytes shift in one step. What crosses between them never reaches a last place.
+        let mut agreed = u16x32::splat(simd, u16::MAX);
+        for (place, bits) in window.array_windows().enumerate() {
+            let firsts = u16::from_ne_bytes([first_bits(PLACES - place); 2]);
+            agreed =
+                (agreed << 1 | firsts) & u8x64::load_array_ref(simd, bits).bitcast::<u16x32<S>>();
         }
-        *passed = (agreed & LAST_PLACES).simd_ne(0).to_bitmask();
+        *passed = (agreed.bitcast::<u8x64<S>>() & LAST_PLACES)
+            .simd_ne(0)
+            .to_bitmask();
+        with_passes |= u64::from(*passed != 0) << index;
     }
     if let Some(last) = strides.get_mut(length / STRIDE) {
         *last &= (1 << (length % STRIDE)) - 1;
     }
-    let mut count = 0;
-    for (at, &(mut passed)) in (0..length).step_by(STRIDE).zip(&strides) {
-        let mut next = count;
-        count += passed.count_ones() as usize;
-        while let Some(offsets) = offsets.get_mut(next..next + USUAL) {
-            for offset in offsets {
-                *offset = (at + passed.trailing_zeros() as usize) as u16;
-                passed &= passed.wrapping_sub(1);
-            }
-            if passed == 0 {
-                break;
-            }
-            next += USUAL;
-        }
-    }
-    count
+    with_passes
 }

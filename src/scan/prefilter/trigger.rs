@@ -11,7 +11,7 @@ use crate::scan::shape::{Cut, Shape};
 const MAX_LENGTH: usize = 20;
 const MAX_ALTERNATIVES: usize = 32;
 /// What a run of the regex costs, in checks of one trigger.
-const SEARCH_COST: f32 = 30.0;
+const SEARCH_COST: f32 = 10.0;
 /// Triggers that cost more than this for each byte of text are worse than searching everywhere.
 const MAX_COST: f32 = 0.3;
 

@@ -3,8 +3,13 @@
 use super::symbols::{A, are_digits, character};
 
 pub fn luhn(digits: &[u8]) -> bool {
-    let weighted = digits.iter().rev().zip([1, 2].into_iter().cycle());
-    let sum: u32 = weighted.map(|(&d, weight)| cross_sum(d, weight)).sum();
+    // Comparing is quicker than the division in `cross_sum`, and every long number comes here.
+    let doubled = |digit: u8| 2 * u32::from(digit) - 9 * u32::from(digit >= 5);
+    let (first, pairs) = digits.as_rchunks();
+    let pairs = pairs
+        .iter()
+        .map(|&[left, right]| doubled(left) + u32::from(right));
+    let sum: u32 = pairs.chain(first.iter().copied().map(u32::from)).sum();
     sum.is_multiple_of(10) && are_digits(digits)
 }
 

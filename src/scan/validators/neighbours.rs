@@ -6,11 +6,13 @@
 
 use std::sync::LazyLock;
 
+use fearless_simd::{Level, dispatch};
+
 use super::surroundings::{last_word, last_word_of_sentence};
 use super::symbols::{Check, satisfy};
 use crate::scan::Candidate;
-use crate::scan::byte_set::{ByteSet, set_bits};
-use crate::scan::text::STRIDE;
+use crate::scan::byte_set::ByteSet;
+use crate::scan::vector::{STRIDE, set_bits};
 
 /// How the nearest numbers that are written like a value fare in its check.
 pub struct Neighbours {
@@ -67,11 +69,11 @@ fn first_digits(text: &[u8], start: usize) -> u64 {
         ]
     });
     let [digits, inside] = &*SETS;
-    let follows_inside = match start.checked_sub(1) {
-        Some(earlier) => inside.members_at(text, earlier),
-        None => inside.members_at(text, start) << 1,
-    };
-    digits.members_at(text, start) & !follows_inside
+    let earlier = start.checked_sub(1).and_then(|at| text.get(at));
+    let carried = u64::from(earlier.is_some_and(|byte| inside.contains(*byte)));
+    dispatch!(Level::new(), simd => {
+        digits.members(simd, text, start) & !(inside.members(simd, text, start) << 1 | carried)
+    })
 }
 
 /// The number that `rest` begins with, if it could be of the same kind as `model`.

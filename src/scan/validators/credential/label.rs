@@ -3,6 +3,7 @@
 
 use super::random::is_a_name;
 use crate::scan::Candidate;
+use crate::scan::validators::surroundings::is_one_of;
 
 /// Whether the value is called a credential, or is assigned or passed under a name that says nothing else.
 pub fn is_assigned(candidate: &Candidate) -> bool {
@@ -67,17 +68,18 @@ fn is_an_address_or_index(after: &[u8]) -> bool {
 
 /// An `X-` header that is called no credential, or the argument of a method that sets nothing up.
 fn has_another_use(before: &[u8]) -> bool {
-    let sets_up = |word: &String| SET_UP_VERBS.contains(&word.as_str());
-    matches!(last_name(before).0, [b'X' | b'x', b'-', ..])
-        || method_words(before).is_some_and(|words| !words.iter().any(sets_up))
+    let sets_up = |word: &&[u8]| is_one_of(word, SET_UP_VERBS);
+    let (name, gap) = last_name(before);
+    matches!(name, [b'X' | b'x', b'-', ..])
+        || method_words(name, gap).is_some_and(|words| !words.iter().any(sets_up))
 }
 
 /// The words of the method whose first argument comes next.
-fn method_words(before: &[u8]) -> Option<Vec<String>> {
-    let (name, gap) = last_name(before);
+fn method_words<'a>(name: &'a [u8], gap: &[u8]) -> Option<Vec<&'a [u8]>> {
+    gap.strip_prefix(b"(")?;
     let method = name.rsplit(|&byte| byte == b'.').next()?;
-    let is_call = gap.starts_with(b"(") && method.len() < name.len();
-    (is_call && method.first()?.is_ascii_lowercase()).then(|| words_from_the_end(method))
+    (method.len() < name.len() && method.first()?.is_ascii_lowercase())
+        .then(|| words_from_the_end(method))
 }
 
 /// What only looks like a label: `h1:` before a checksum in `go.sum`, the end of a path in a list of
@@ -103,10 +105,10 @@ fn last_name(before: &[u8]) -> (&[u8], &[u8]) {
 }
 
 /// Object stores call the public half of a pair its "access key". It is short and in capitals.
-fn is_key_id(words: &[String], value: &[u8]) -> bool {
+fn is_key_id(words: &[&[u8]], value: &[u8]) -> bool {
     let is_access_key = match words {
-        [last, ..] if last.ends_with("accesskey") => true,
-        [last, earlier, ..] => last == "key" && earlier == "access",
+        [last, ..] if ends_with(last, "accesskey") => true,
+        [last, earlier, ..] => is_one_of(last, &["key"]) && is_one_of(earlier, &["access"]),
         _ => false,
     };
     is_access_key && value.len() <= 24 && !value.iter().any(u8::is_ascii_lowercase)
@@ -120,14 +122,16 @@ fn label(candidate: &Candidate) -> Label {
     if !last.is_ascii() && OTHER_SCRIPTS.iter().any(is_there) {
         return Label::Credential;
     }
-    let words = naming_words(lead);
     let (name, gap) = last_name(lead);
+    // In `auth.getUserById(`, the method says what it takes, and its object says nothing.
+    let method = method_words(name, gap).filter(|words| words.len() > 1);
+    let words = method.unwrap_or_else(|| naming_words(lead));
     if is_false_label(lead, name, gap) || is_key_id(&words, candidate.value) {
         return Label::Other;
     }
     // As in `acme_api: `. A bare `api: ` is more often a service with its version or commit.
     let is_set = gap.contains(&b'=') || (name.contains(&b'_') && gap.contains(&b':'));
-    if is_set && (words.first()).is_some_and(|word| SETTING_ENDINGS.contains(&word.as_str())) {
+    if is_set && (words.first()).is_some_and(|word| is_one_of(word, SETTING_ENDINGS)) {
         return Label::Credential;
     }
     match meaning(&words) {
@@ -156,26 +160,21 @@ fn label_after(after: &[u8]) -> Label {
 }
 
 /// "The key for the build user" is a key, and "the commit for the token service" a commit.
-fn before_for(words: &[String]) -> &[String] {
-    let earlier = words.splitn(2, |word| word == "for").nth(1);
+fn before_for<'a, 'b>(words: &'a [&'b [u8]]) -> &'a [&'b [u8]] {
+    let earlier = words.splitn(2, |word| is_one_of(word, &["for"])).nth(1);
     earlier
         .filter(|it| meaning(it) != Label::Unknown)
         .unwrap_or(words)
 }
 
-fn meaning(words: &[String]) -> Label {
+fn meaning(words: &[&[u8]]) -> Label {
     for (place, word) in words.iter().enumerate() {
-        if OTHERS.contains(&word.as_str()) {
+        if is_one_of(word, OTHERS) {
             return Label::Other;
         }
-        if CREDENTIALS.contains(&word.as_str())
-            || CREDENTIAL_ENDINGS
-                .iter()
-                .any(|ending| word.ends_with(ending))
-        {
-            let is_harmless = words
-                .get(place + 1)
-                .is_some_and(|word| HARMLESS_KINDS.contains(&word.as_str()));
+        if CREDENTIAL_ENDINGS.iter().any(|it| ends_with(word, it)) || is_one_of(word, CREDENTIALS) {
+            let is_harmless =
+                (words.get(place + 1)).is_some_and(|it| is_one_of(it, HARMLESS_KINDS));
             return if is_harmless {
                 Label::Other
             } else {
@@ -186,12 +185,13 @@ fn meaning(words: &[String]) -> Label {
     Label::Unknown
 }
 
+fn ends_with(word: &[u8], ending: &str) -> bool {
+    let last = word.rchunks(ending.len()).next().unwrap_or_default();
+    last.eq_ignore_ascii_case(ending.as_bytes())
+}
+
 /// The words that may name the value, nearest first: a whole sentence, or the end of a clause of code.
-fn naming_words(lead: &[u8]) -> Vec<String> {
-    // In `auth.getUserById(`, the method says what it takes, and its object says nothing.
-    if let Some(words) = method_words(lead).filter(|words| words.len() > 1) {
-        return words;
-    }
+fn naming_words(lead: &[u8]) -> Vec<&[u8]> {
     let mut lines = lead.trim_ascii_end().rsplit(|&byte| byte == b'\n');
     if let Some(sentence) = lines
         .next()
@@ -207,7 +207,7 @@ fn naming_words(lead: &[u8]) -> Vec<String> {
             let mut words = words_from_the_end(clause);
             // In `{key: "disk_serial", value: …}`, the name is `disk_serial`.
             if place > 0 && words.len() > 1 {
-                words.pop_if(|first| first == "key");
+                words.pop_if(|first| is_one_of(first, &["key"]));
             }
             words
         });
@@ -227,20 +227,13 @@ fn is_sentence(line: &[u8]) -> bool {
     line.iter().all(is_prose) && line.split(|&byte| byte == b' ').count() >= MAX_CLAUSE_WORDS
 }
 
-/// The words of a clause in lower case, last first, with `camelCase` taken apart and fillers left out.
-fn words_from_the_end(clause: &[u8]) -> Vec<String> {
+/// The words of a clause, last first, with `camelCase` taken apart and fillers left out.
+fn words_from_the_end(clause: &[u8]) -> Vec<&[u8]> {
     let mut words = Vec::new();
     for part in clause.rsplit(|&byte| byte == b'<').map(past_a_closing_tag) {
         for run in part.rsplit(|byte| !byte.is_ascii_alphabetic()) {
             let humps = run.chunk_by(|a, b| a.is_ascii_uppercase() || b.is_ascii_lowercase());
-            let lower = humps
-                .rev()
-                .map(|word| String::from_utf8(word.to_ascii_lowercase()));
-            words.extend(
-                lower
-                    .flatten()
-                    .filter(|word| !FILLERS.contains(&word.as_str())),
-            );
+            words.extend(humps.rev().filter(|word| !is_one_of(word, FILLERS)));
         }
     }
     words
