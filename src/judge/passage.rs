@@ -217,6 +217,7 @@ impl<'a> Passages<'a> {
                 found
             }
         };
+        self.seen.reserve(found.len());
         found.iter().for_each(|found| self.keep(*found));
     }
 
@@ -227,12 +228,20 @@ impl<'a> Passages<'a> {
         let mut seen = HashSet::default();
         let matches = report.matches.iter();
         let distinct = matches.filter(|it| seen.insert((it.detector, &it.value, it.example)));
-        let found = distinct.map(|it| Found {
-            rule: it.detector,
-            length: it.value.len() as u32,
-            fingerprint: Some(self.judge.key.fingerprint(&it.value)),
-            example: it.example,
-            encoding: it.encoding,
+        // Several rules often find one value.
+        let mut last: Option<(&[u8], Fingerprint)> = None;
+        let found = distinct.map(|it| {
+            let known = last.filter(|(value, _)| **value == *it.value);
+            let fingerprint =
+                known.map_or_else(|| self.judge.key.fingerprint(&it.value), |it| it.1);
+            last = Some((&it.value, fingerprint));
+            Found {
+                rule: it.detector,
+                length: it.value.len() as u32,
+                fingerprint: Some(fingerprint),
+                example: it.example,
+                encoding: it.encoding,
+            }
         });
         found
             .chain(report.full.iter().copied().map(Found::unexamined))

@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet, HashSetExt};
 use jiff::Timestamp;
 
 use super::{
@@ -257,7 +257,7 @@ fn without_repeats(rulings: Vec<(u32, &Rule, Ruling)>) -> Vec<Ruling> {
     };
     let mut ranked: Vec<_> = rulings.into_iter().enumerate().collect();
     ranked.sort_by_key(|(_, (index, rule, ruling))| (weight(rule, ruling), rule.fallback, *index));
-    let mut reported = HashSet::default();
+    let mut reported = HashSet::with_capacity(ranked.len());
     ranked.retain(|&(_, (_, rule, ref ruling))| {
         let pack = rule.id.split('.').next();
         let effect = |weight| {

@@ -2,7 +2,7 @@
 
 use std::ops::{BitOr, Not, Range};
 
-use fearless_simd::prelude::*;
+use fearless_simd::{prelude::*, u8x64};
 use serde::{Deserialize, Serialize};
 
 use super::text::Text;
@@ -69,19 +69,18 @@ impl ByteSet {
         range: Range<usize>,
         length: usize,
     ) -> Option<usize> {
+        // Each step doubles the length of the runs whose starts are left, up to `length`.
+        let steps = [1, 2, 4, 8, 16, 32].map(|known| length.saturating_sub(known).min(known));
         let (mut at, mut carried) = (range.start, 0);
         while at < range.end && at - carried + length <= range.end {
             let members = self.members(simd, text, at);
             if carried + members.trailing_ones() as usize >= length {
                 return Some(at - carried);
             }
-            let (mut starts, mut known) = (members, 1);
-            while known < length.min(STRIDE) {
-                let more = known.min(length - known);
-                starts &= starts >> more;
-                known += more;
-            }
-            if known == length && starts != 0 {
+            let starts = steps
+                .iter()
+                .fold(members, |starts, step| starts & starts >> step);
+            if starts != 0 && length <= STRIDE {
                 return Some(at + starts.trailing_zeros() as usize)
                     .filter(|it| it + length <= range.end);
             }
@@ -95,13 +94,19 @@ impl ByteSet {
     /// A bit for each of the 64 bytes from `at` on that is in the set.
     #[inline(always)]
     pub fn members<S: Simd>(&self, simd: S, text: &[u8], at: usize) -> u64 {
+        match text.after(at).first_chunk() {
+            Some(whole) => self.among(u8x64::load_array_ref(simd, whole)),
+            None => self.among(load(simd, text, at)) & !(u64::MAX << text.after(at).len()),
+        }
+    }
+
+    #[inline(always)]
+    fn among<S: Simd>(&self, bytes: u8x64<S>) -> u64 {
         const BITS: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
         let [low, high] = bytemuck::cast(self.0.map(u64::to_le));
-        let bytes = load(simd, text, at);
         let row = (bytes >> 3) & 15;
         let eight = bytes.simd_lt(0x80).select(pick(low, row), pick(high, row));
-        let past_end = u64::MAX.unbounded_shl(text.after(at).len().min(STRIDE) as u32);
-        (eight & pick(BITS, bytes & 7)).simd_ne(0).to_bitmask() & !past_end
+        (eight & pick(BITS, bytes & 7)).simd_ne(0).to_bitmask()
     }
 }
 

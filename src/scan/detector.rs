@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::Candidate;
 use super::decode::{base64, gutter};
 use super::nearby::Words;
-use super::pattern::ValueTest;
-use super::placeholder::Placeholders;
+use super::pattern::ValueTests;
+use super::placeholder::{Placeholders, Published};
 use super::text::Text;
 use super::validators::Validator;
 
@@ -26,8 +26,8 @@ pub struct Detector {
     pub validators: Vec<Validator>,
     pub min_entropy: Option<f32>,
     pub ignore: Vec<String>,
-    pub ignore_patterns: Vec<ValueTest>,
-    pub published: Vec<String>,
+    pub ignore_patterns: ValueTests,
+    pub published: Published,
     pub placeholders: Option<Placeholders>,
 }
 
@@ -75,15 +75,14 @@ impl Detector {
             .ignore
             .iter()
             .any(|ignored| ignored.as_bytes() == value)
-            || self.ignore_patterns.iter().any(|it| it.is_match(value))
+            || self.ignore_patterns.any_matches(value)
         {
             return Err(Rejection::Ignored);
         }
         if base64::surrounds(&candidate) {
             return Err(Rejection::InsideBase64);
         }
-        let is_value = |example: &String| essence(example.as_bytes()).eq(essence(value));
-        if self.published.iter().any(is_value) {
+        if self.published.has(value) {
             return Ok(Some(Example::Published));
         }
         if self.placeholders.is_some_and(|it| it.include(&candidate)) {
@@ -132,13 +131,12 @@ impl Detector {
         };
         let validator = failed(candidate)?;
         let (text, end) = (candidate.before, candidate.before.len());
-        let line = text.part(text.lines_around(end..end, REACH));
-        if self.near.is_empty()
-            || !line
-                .before(gutter::width(line))
-                .iter()
-                .any(u8::is_ascii_alphabetic)
-        {
+        let follows_file_name = || {
+            let line = text.part(text.lines_around(end..end, REACH));
+            let gutter = line.before(gutter::width(line));
+            gutter.iter().any(u8::is_ascii_alphabetic)
+        };
+        if self.near.is_empty() || !follows_file_name() {
             return Some(validator);
         }
         let lines = text.lines_around(end.saturating_sub(REACH)..end, REACH);
@@ -161,11 +159,6 @@ impl Detector {
             Ok(())
         }
     }
-}
-
-fn essence(value: &[u8]) -> impl Iterator<Item = u8> {
-    let kept = value.iter().filter(|byte| !b" -./()".contains(byte));
-    kept.map(u8::to_ascii_lowercase)
 }
 
 /// Shannon entropy, in bits for each byte.

@@ -4,9 +4,9 @@
 //! another back from it, and each stops at the first byte that does not fit. A search could not
 //! stop, since a match might always begin later.
 
-use std::iter;
 use std::ops::Range;
 
+use memchr::memchr2;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::util::pool::Pool;
@@ -51,10 +51,26 @@ impl Gate {
     pub fn sift(&self, text: &[u8], hits: &mut Vec<usize>) {
         let is_in_doubt = |read: Range<usize>| self.spans_lines && gutter::touches(text, read);
         if let Some(Automaton { dfa, caches }) = &self.ahead {
-            let mut cache = caches.get();
+            let (mut cache, mut last_misfit) = (caches.get(), None);
             retain_while_it_pays(hits, |at| {
+                // Names and addresses repeat, and comparing is quicker than reading them again.
+                let with_context = text.get(at.wrapping_sub(1)..);
+                if with_context
+                    .zip(last_misfit)
+                    .is_some_and(|(it, last)| it.starts_with(last))
+                {
+                    return false;
+                }
                 let (context, bytes) = (text.before(at).last(), text.after(at).iter());
-                misfit(dfa, &mut cache, context, bytes).is_none_or(|it| is_in_doubt(at..at + it))
+                let Some(length) = misfit(dfa, &mut cache, context, bytes) else {
+                    return true;
+                };
+                // A hit that is itself in a gutter goes with it, so only a later line's can matter.
+                if self.spans_lines && memchr2(b'\n', b'\r', text.part(at..at + length)).is_some() {
+                    return is_in_doubt(at..at + length);
+                }
+                last_misfit = with_context.map(|it| it.before(1 + length));
+                false
             });
         }
         if let Some(Automaton { dfa, caches }) = self.behind.as_ref().filter(|_| !hits.is_empty()) {
@@ -113,10 +129,10 @@ fn misfit<'a>(
     let start = start::Config::new().anchored(Anchored::Yes);
     let start = start.look_behind(context.copied());
     let mut state = dfa.start_state(cache, &start).ok()?;
-    for (count, byte) in iter::zip(1..=MAX_STEPS, bytes) {
+    for (index, byte) in bytes.take(MAX_STEPS).enumerate() {
         state = dfa.next_state(cache, state, *byte).ok()?;
         if state.is_tagged() {
-            return state.is_dead().then_some(count);
+            return state.is_dead().then_some(index + 1);
         }
     }
     None

@@ -1,8 +1,11 @@
 //! Runs a pattern's regex over the stretches of one text.
 
 use std::ops::{ControlFlow, Range};
+use std::slice;
 
-use regex_automata::meta::Regex;
+use regex_automata::meta::{Cache, Regex};
+use regex_automata::util::captures::Captures;
+use regex_automata::util::pool::{Pool, PoolGuard};
 use regex_automata::{Anchored, Input, PatternID};
 use regex_syntax::hir::Hir;
 
@@ -16,26 +19,45 @@ pub struct Compiled {
     regex: Regex,
     min_length: usize,
     value_group: Option<usize>,
+    scratches: Pool<Scratch, NewScratch>,
 }
+
+/// Taken once for a text. The regex would take its own from a pool for each search.
+struct Scratch {
+    cache: Cache,
+    captures: Captures,
+}
+
+type NewScratch = Box<dyn Fn() -> Scratch + Send + Sync>;
 
 pub struct Matcher<'a> {
     compiled: &'a Compiled,
+    scratch: PoolGuard<'a, Scratch, NewScratch>,
     text: &'a [u8],
     /// The first two searches in the last stretch. Logs repeat one value on every line.
-    recent: [Option<Recent<'a>>; 2],
+    recent: [Recent<'a>; 2],
 }
 
+#[derive(Default)]
 struct Recent<'a> {
     /// What was searched, with the byte on each side.
     bytes: &'a [u8],
-    start: usize,
+    /// Counted from the start of what was searched.
     found: Option<Found>,
 }
 
-#[derive(Clone)]
 struct Found {
     whole: Range<usize>,
     value: Range<usize>,
+}
+
+impl Found {
+    fn moved(&self, to: impl Fn(usize) -> usize) -> Self {
+        Self {
+            whole: to(self.whole.start)..to(self.whole.end),
+            value: to(self.value.start)..to(self.value.end),
+        }
+    }
 }
 
 /// What became of a match.
@@ -75,82 +97,86 @@ impl Matcher<'_> {
         if range.len() < compiled.min_length {
             return None;
         }
-        let find = || compiled.find(text, range.clone(), count >= CROWD);
+        let mut find = || {
+            let input = Input::new(text).range(range.clone());
+            compiled.find(&mut self.scratch, input, count >= CROWD)
+        };
         // A boundary past ASCII depends on more than one byte.
         let bytes = text.get(range.start.wrapping_sub(1)..=range.end);
         let bytes = bytes.filter(|it| matches!(it, [..0x80, .., ..0x80]));
         let (Some(recent), Some(bytes)) = (self.recent.get_mut(count), bytes) else {
             return find();
         };
-        recent.take_if(|it| it.bytes != bytes);
-        let recent = recent.get_or_insert_with(|| Recent {
-            bytes,
-            start: range.start,
-            found: find(),
-        });
-        let moved = |span: Range<usize>| {
-            span.start - recent.start + range.start..span.end - recent.start + range.start
-        };
-        let Found { whole, value } = recent.found.clone()?;
-        Some(Found {
-            whole: moved(whole),
-            value: moved(value),
-        })
+        if recent.bytes != bytes {
+            let found = find().map(|it| it.moved(|at| at - range.start));
+            *recent = Recent { bytes, found };
+        }
+        Some(recent.found.as_ref()?.moved(|at| at + range.start))
     }
 }
 
 impl Compiled {
     pub fn new(hir: &Hir) -> Option<Self> {
-        // Stretches are short and our own prefilter chose them, so these would cost more to build
-        // and start than they save.
-        let config = Regex::config().auto_prefilter(false).dfa(false);
-        let config = config.utf8_empty(false).nfa_size_limit(None);
-        let regex = Regex::builder()
-            .configure(config)
-            .build_from_hir(hir)
-            .ok()?;
+        let regex = build(slice::from_ref(hir))?;
+        let scratches = Pool::new(Box::new({
+            let regex = regex.clone();
+            move || Scratch {
+                cache: regex.create_cache(),
+                captures: regex.create_captures(),
+            }
+        }) as Box<_>);
         Some(Self {
             min_length: hir.properties().minimum_len().unwrap_or(0).max(1),
             value_group: regex.group_info().to_index(PatternID::ZERO, "value"),
             regex,
+            scratches,
         })
-    }
-
-    pub fn is_match(&self, text: &[u8]) -> bool {
-        self.regex.is_match(text)
     }
 
     pub fn matcher<'a>(&'a self, text: &'a [u8]) -> Matcher<'a> {
         Matcher {
             compiled: self,
+            scratch: self.scratches.get(),
             text,
-            recent: [None, None],
+            recent: Default::default(),
         }
     }
 
-    fn find(&self, text: &[u8], range: Range<usize>, crowded: bool) -> Option<Found> {
-        let find = |range| {
-            let input = Input::new(text).range(range);
-            // Most matches begin their stretch, and then no search back for the start is needed.
-            let at_start = self
-                .regex
-                .search_half(&input.clone().anchored(Anchored::Yes));
-            let at_start = at_start.map(|end| input.start()..end.offset());
-            at_start.or_else(|| Some(self.regex.search(&input)?.range()))
-        };
-        let short = range.start..range.end.min(range.start + CROWDED_PART);
-        let early = |found: &Range<usize>| found.end < range.start + CROWDED_PART / 2;
-        let nearby = crowded.then(|| find(short).filter(early)).flatten();
-        let whole = nearby.or_else(|| find(range.clone()))?;
-        let value = self.value(text, whole.clone()).unwrap_or(whole.clone());
-        Some(Found { whole, value })
+    fn find(&self, scratch: &mut Scratch, input: Input, crowded: bool) -> Option<Found> {
+        let start = input.start();
+        let short = (input.clone()).range(start..input.end().min(start + CROWDED_PART));
+        let early = |found: &Found| found.whole.end < start + CROWDED_PART / 2;
+        let nearby = crowded.then(|| self.first(scratch, short).filter(early));
+        nearby.flatten().or_else(|| self.first(scratch, input))
     }
 
-    fn value(&self, text: &[u8], whole: Range<usize>) -> Option<Range<usize>> {
-        let group = self.value_group?;
-        let mut captures = self.regex.create_captures();
-        let input = Input::new(text).range(whole).anchored(Anchored::Yes);
-        self.regex.search_captures(&input, &mut captures);
-        Some(captures.get_group(group)?.range()).filter(|span| !span.is_empty())
+    fn first(&self, scratch: &mut Scratch, input: Input) -> Option<Found> {
+        // Most matches begin their stretch, and then no search back for the start is needed.
+        let at_start = input.clone().anchored(Anchored::Yes);
+        let Scratch { cache, captures } = scratch;
+        let Some(group) = self.value_group else {
+            let end = self.regex.search_half_with(cache, &at_start);
+            let whole = end.map(|end| input.start()..end.offset());
+            let whole = whole.or_else(|| Some(self.regex.search_with(cache, &input)?.range()))?;
+            let value = whole.clone();
+            return Some(Found { whole, value });
+        };
+        let whole = [at_start, input].iter().find_map(|input| {
+            self.regex.search_captures_with(cache, input, captures);
+            Some(captures.get_match()?.range())
+        })?;
+        let value = captures.get_group(group).filter(|span| !span.is_empty());
+        let value = value.map_or(whole.clone(), |span| span.range());
+        Some(Found { whole, value })
     }
+}
+
+/// One regex that matches where any of the expressions does.
+pub fn build(hirs: &[Hir]) -> Option<Regex> {
+    // Stretches are short and our own prefilter chose them, so these would cost more to build
+    // and start than they save.
+    let config = Regex::config().auto_prefilter(false).dfa(false);
+    let config = config.utf8_empty(false).nfa_size_limit(None);
+    let mut builder = Regex::builder();
+    builder.configure(config).build_many_from_hir(hirs).ok()
 }

@@ -31,7 +31,7 @@ mod word_list;
 pub use decode::Encoding;
 pub use detector::{Detector, Example, Rejection};
 pub use nearby::Words;
-pub use pattern::{Pattern, PatternError, ValueTest};
+pub use pattern::{Pattern, PatternError, ValueTest, ValueTests};
 pub use report::{MAX_DISTINCT_VALUES, Match, NearMiss, Report};
 pub use scanner::{Scanner, Specification};
 

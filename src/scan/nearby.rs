@@ -4,12 +4,14 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::slice;
 
+use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
 use super::byte_set::ByteSet;
 use super::shape::Shape;
 use super::sieve::Sieve;
 use super::text::Text;
+use super::vector::{STRIDE, set_bits};
 use crate::stored::Flat;
 
 /// Shorter words turn up inside others ("sin" in "using"), so they must stand apart.
@@ -30,6 +32,8 @@ pub struct Words {
     head_length: usize,
     /// The heads with every separator, and with the bit of case set in each byte.
     sieve: Sieve,
+    /// Each byte that a word may begin with.
+    initials: ByteSet,
     max_length: usize,
 }
 
@@ -82,7 +86,9 @@ impl Words {
                 })
         };
         let written: Vec<_> = texts().flat_map(written).collect();
+        let is_initial = |byte: &u8| texts().any(|it| it.as_bytes().first() == Some(&fold(*byte)));
         Self {
+            initials: ByteSet::matching(is_initial),
             heads: Flat(heads),
             head_length,
             sieve: Sieve::new(written.into_iter().map(u64::from)),
@@ -136,10 +142,16 @@ impl Words {
             let head = u32::from_le_bytes(four) | u32::from_le_bytes([CASE; 4]);
             self.sieve.may_hold(u64::from(head & mask))
         };
-        (starts.start..starts.end.min(text.len())).any(|at| {
+        let is_word = |at: usize| {
             let padded = || std::array::from_fn(|offset| *text.get(at + offset).unwrap_or(&0));
             let four = text.after(at).first_chunk().copied().unwrap_or_else(padded);
             may_begin(four) && self.any_at(text, at, &test)
+        };
+        starts.clone().step_by(STRIDE).any(|start| {
+            let initials =
+                dispatch!(Level::new(), simd => self.initials.members(simd, text, start));
+            let inside = u64::MAX >> STRIDE.saturating_sub(starts.end - start);
+            set_bits(initials & inside).any(|bit| is_word(start + bit))
         })
     }
 

@@ -5,12 +5,13 @@ use std::sync::OnceLock;
 
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
+use regex_automata::meta::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind};
 use serde::{Deserialize, Serialize};
 
 use super::byte_set::ByteSet;
 use super::gate::Gate;
-use super::matcher::{Compiled, Examined};
+use super::matcher::{self, Compiled, Examined};
 use super::shape::{Cut, Run, Shape};
 use super::text::{Text, merge};
 
@@ -163,31 +164,44 @@ impl Pattern {
         }
     }
 
+    /// Neither step can fail for a source that was checked.
     fn compiled(&self) -> Option<&Compiled> {
-        self.regex.get_or_init(|| compile(&self.source)).as_ref()
+        let compile = || Compiled::new(&parse(&self.source).ok()?);
+        self.regex.get_or_init(compile).as_ref()
     }
 }
 
 /// A test of whole values. With anchors it may match an empty one, as `^.{0,7}$` does.
 #[derive(Serialize, Deserialize)]
-pub struct ValueTest {
-    source: String,
-    #[serde(skip)]
-    regex: OnceLock<Option<Compiled>>,
-}
+pub struct ValueTest(String);
 
 impl ValueTest {
     pub fn new(source: &str) -> Result<Self, PatternError> {
-        check(source, true)?;
-        Ok(Self {
-            source: source.to_owned(),
-            regex: OnceLock::new(),
-        })
+        check(source, true).map(|_| Self(source.to_owned()))
+    }
+}
+
+/// Tests that are run as one.
+#[derive(Default, Serialize, Deserialize)]
+pub struct ValueTests {
+    tests: Vec<ValueTest>,
+    #[serde(skip)]
+    regex: OnceLock<Option<Regex>>,
+}
+
+impl ValueTests {
+    pub fn new(tests: Vec<ValueTest>) -> Self {
+        let regex = OnceLock::new();
+        Self { tests, regex }
     }
 
-    pub(super) fn is_match(&self, value: &[u8]) -> bool {
-        let compiled = self.regex.get_or_init(|| compile(&self.source));
-        compiled.as_ref().is_some_and(|it| it.is_match(value))
+    pub(super) fn any_matches(&self, value: &[u8]) -> bool {
+        let compile = || {
+            let hirs = self.tests.iter().map(|test| parse(&test.0).ok());
+            matcher::build(&hirs.collect::<Option<Vec<_>>>()?)
+        };
+        let regex = || self.regex.get_or_init(compile).as_ref();
+        !self.tests.is_empty() && regex().is_some_and(|it| it.is_match(value))
     }
 }
 
@@ -204,11 +218,6 @@ fn check(source: &str, tests_values: bool) -> Result<Hir, PatternError> {
         return Err(PatternError::TooLarge);
     }
     Ok(hir)
-}
-
-/// Neither step can fail for a source that was checked.
-fn compile(source: &str) -> Option<Compiled> {
-    Compiled::new(&parse(source).ok()?)
 }
 
 /// About as many states as the pattern's automaton will have.

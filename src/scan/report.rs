@@ -1,7 +1,7 @@
 //! What a scan found, and what it nearly found.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
@@ -19,7 +19,7 @@ pub struct Match {
     /// Where it stands in the scanned text. For base64, this is the whole blob.
     pub span: Range<usize>,
     /// The value, decoded.
-    pub value: Arc<[u8]>,
+    pub value: Rc<[u8]>,
     pub example: Option<Example>,
     pub encoding: Option<Encoding>,
 }
@@ -40,7 +40,7 @@ pub struct Report {
     /// Detectors that may have further matches, which were not examined.
     pub full: Vec<u32>,
     wants_near_misses: bool,
-    distinct_values: HashMap<u32, HashSet<Arc<[u8]>>>,
+    distinct_values: HashMap<u32, HashSet<Rc<[u8]>>>,
 }
 
 impl Report {
@@ -88,7 +88,7 @@ impl Report {
     pub(super) fn offer_again(
         &mut self,
         detector: u32,
-        value: &Arc<[u8]>,
+        value: &Rc<[u8]>,
         span: Range<usize>,
         outcome: Result<(), Rejection>,
     ) -> Examined {
@@ -101,7 +101,7 @@ impl Report {
     fn accept(
         &mut self,
         detector: u32,
-        value: Arc<[u8]>,
+        value: Rc<[u8]>,
         span: Range<usize>,
         example: Option<Example>,
     ) -> Examined {
@@ -157,19 +157,17 @@ impl Report {
     /// Sorts by position, and keeps one of each thing that several views of the text showed.
     /// At one position, a detector that knows a value by its shape comes before those that guess.
     pub(super) fn tidy(mut self, needs_word: impl Fn(u32) -> bool) -> Self {
-        let key = |it: &Match| {
-            (
-                it.span.start,
-                needs_word(it.detector),
-                it.detector,
-                it.example.is_some(),
-            )
-        };
+        let key = |it: &Match| (it.detector, it.example.is_some());
+        let rank = |it: &Match| (needs_word(it.detector), key(it));
         self.matches.sort_by(|one, other| {
-            (key(one).cmp(&key(other))).then_with(|| one.value.cmp(&other.value))
+            (one.span.start.cmp(&other.span.start))
+                .then_with(|| (rank(one), &one.value).cmp(&(rank(other), &other.value)))
         });
-        self.matches
-            .dedup_by(|one, other| key(one) == key(other) && is_same_value(one, other));
+        self.matches.dedup_by(|one, other| {
+            one.span.start == other.span.start
+                && key(one) == key(other)
+                && is_same_value(one, other)
+        });
         let key = |it: &NearMiss| (it.span.start, it.detector);
         self.near_misses.sort_by_key(key);
         self.near_misses.dedup_by_key(|it| key(it));

@@ -125,18 +125,11 @@ impl Scanner {
     }
 
     fn search_near_hits(&self, text: &[u8], report: &mut Report) {
-        let hits = self.prefilter.hits(text);
-        let mut positions = Vec::new();
-        for hits in hits.chunk_by(|one, next| one.search == next.search) {
-            if let Some(mut search) = hits
-                .first()
-                .and_then(|it| self.begin(it.search, text, report))
-            {
-                positions.clear();
-                positions.extend(hits.iter().map(|hit| hit.at as usize));
-                search.around(&mut positions);
+        self.prefilter.for_each_search(text, |index, hits| {
+            if let Some(mut search) = self.begin(index, text, report) {
+                search.around(hits);
             }
-        }
+        });
         self.search_whole(self.unfiltered.iter().copied(), text, report);
     }
 

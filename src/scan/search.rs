@@ -1,8 +1,8 @@
 //! A detector's patterns, run on the places in a text where they could match.
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::slice;
-use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
 use foldhash::HashSet;
@@ -47,7 +47,7 @@ pub struct Searching<'a> {
     pub text: &'a [u8],
     pub report: &'a mut Report,
     /// Values that have passed every stage, with all the text around them in view.
-    pub real_values: HashSet<Arc<[u8]>>,
+    pub real_values: HashSet<Rc<[u8]>>,
 }
 
 impl Searching<'_> {
@@ -77,7 +77,9 @@ impl Searching<'_> {
             }
             Seeding::Everywhere => return self.everywhere(),
         };
-        let seeds = hits.iter().map(|at| at.saturating_sub(back)..at + ahead);
+        let crowds = hits.chunk_by(|one, next| next - one <= back + ahead);
+        let seeds =
+            crowds.filter_map(|it| Some(it.first()?.saturating_sub(back)..it.last()? + ahead));
         for pattern in &self.search.patterns {
             let stretches = dispatch!(Level::new(), simd => {
                 let regions = pattern.regions(simd, self.text, seeds.clone(), lead);

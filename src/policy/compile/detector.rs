@@ -3,7 +3,8 @@
 use crate::policy::faults::{Fault, Location};
 use crate::policy::load::Located;
 use crate::policy::written::Rule;
-use crate::scan::{Detector, Pattern, PatternError, Specification, ValueTest, Words};
+use crate::scan::placeholder::Published;
+use crate::scan::{Detector, Pattern, PatternError, Specification, ValueTest, ValueTests, Words};
 
 const DEFAULT_WITHIN: usize = 64;
 const MAX_WITHIN: usize = 4096;
@@ -24,14 +25,14 @@ pub fn compile(located: &Located<Rule>, faults: &mut Vec<Fault>) -> Specificatio
             validators: rule.validator.0.clone(),
             min_entropy: rule.min_entropy,
             ignore: rule.ignore.clone(),
-            ignore_patterns: patterns(
+            ignore_patterns: ValueTests::new(patterns(
                 located,
                 "ignore_patterns",
                 &rule.ignore_patterns,
                 ValueTest::new,
                 faults,
-            ),
-            published: rule.published.clone(),
+            )),
+            published: Published::new(&rule.published),
             placeholders: rule.placeholders,
         },
         patterns: patterns(located, "pattern", &rule.pattern.0, Pattern::new, faults),

@@ -10,6 +10,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
+use memchr::{memchr, memrchr};
 
 use super::gutter;
 use super::signs::Signs;
@@ -50,42 +51,35 @@ pub fn end_of_run<S: Simd>(simd: S, text: &[u8], from: usize) -> usize {
 }
 
 /// A run, with the lines that continue it.
-pub struct Blob {
+pub struct Blob<'a> {
     pub span: Range<usize>,
-    later_lines: Vec<Range<usize>>,
-    first_line: Range<usize>,
+    digits: &'a [u8],
 }
 
-impl Blob {
-    pub fn starting_with(text: &[u8], run: Range<usize>) -> Self {
-        let mut later_lines = Vec::new();
+impl<'a> Blob<'a> {
+    /// `joined` is room for the digits of several lines.
+    pub fn starting_with(text: &'a [u8], run: Range<usize>, joined: &'a mut Vec<u8>) -> Self {
+        joined.clear();
         let mut line = run.clone();
-        // A `+` is a diff marker only if the lines before had one too.
+        // A `+` is a diff marker only if the lines before had one too. That of the first line is
+        // read as a digit, which only shifts the alignment.
         let mut has_gutter = None;
         while let Some(next) = continuation(text, &line, &mut has_gutter) {
-            later_lines.push(next.clone());
-            line = next;
+            joined.extend_from_slice(text.part(std::mem::replace(&mut line, next)));
         }
-        Self {
-            span: run.start..line.end,
-            later_lines,
-            first_line: run,
+        let span = run.start..line.end;
+        let mut digits = text.part(line);
+        if !joined.is_empty() {
+            joined.extend_from_slice(digits);
+            digits = joined;
         }
+        Self { span, digits }
     }
 
     /// The stretches of the blob that hold text, decoded. One that begins the blob comes after
     /// `label`, since the key that a value stands under may be all that names it.
-    pub fn texts(&self, text: &[u8], label: &[u8]) -> Vec<Decoded> {
-        let mut joined = Vec::new();
-        let mut digits = text.part(self.first_line.clone());
-        if !self.later_lines.is_empty() {
-            joined.reserve(self.span.len());
-            // The first line's diff marker is itself a digit, but only shifts the alignment.
-            for line in [&self.first_line].into_iter().chain(&self.later_lines) {
-                joined.extend_from_slice(text.part(line.clone()));
-            }
-            digits = &joined;
-        }
+    pub fn texts(&self, label: &[u8]) -> Vec<Decoded> {
+        let digits = self.digits;
         let stretches = dispatch!(Level::new(), simd => text_stretches(simd, digits));
         let decoded = stretches.into_iter().filter_map(|stretch| {
             let mut text = if stretch.start == 0 {
@@ -157,7 +151,7 @@ fn text_stretches<S: Simd>(simd: S, digits: &[u8]) -> Vec<Range<usize>> {
             }
         }
     }
-    by_alignment.into_iter().flatten().collect()
+    by_alignment.concat()
 }
 
 fn decode(digits: &[u8], text: &mut Vec<u8>) -> Option<()> {
@@ -201,7 +195,9 @@ pub fn surrounds(candidate: &Candidate) -> bool {
     let (earlier, left) = before.split_at(before.len() - before.trailing(is_digit));
     let (right, later) = after.split_at(after.leading(is_digit));
     let length = left.len() + value.len() + right.len();
-    if length < MIN_WRAPPED_LINE || !value.iter().all(is_digit) {
+    if length < MIN_WRAPPED_LINE
+        || dispatch!(Level::new(), simd => end_of_run(simd, value, 0)) < value.len()
+    {
         return false;
     }
     let is_noise = |parts: &[&[u8]]| {
@@ -219,20 +215,25 @@ pub fn surrounds(candidate: &Candidate) -> bool {
         return is_noise(&[left, right]);
     }
     // Tokens come one to a line too, so one that fills its line needs a line like it above.
-    let is_line = |byte: &u8| *byte == b'\n';
-    let above = longest_run(earlier.rsplit(is_line).nth(1));
-    let below = longest_run(later.split(is_line).nth(1).filter(|_| value.len() < length));
-    [above, below].into_iter().any(|line| {
-        let fits = line.len() + 1 >= length && (value.len() < length || line.len() <= length + 1);
-        let is_wrapped =
-            fits && line.len() >= MIN_LINE && !line.iter().any(|it| b"-_".contains(it));
-        is_wrapped && is_noise(&[line, left.strip_prefix(b"-").unwrap_or(left), right])
-    })
+    let above = memrchr(b'\n', earlier).map(|end| (earlier, end));
+    let below = memchr(b'\n', later).filter(|_| value.len() < length);
+    let places = above.into_iter().chain(below.map(|end| (later, end + 1)));
+    let lines = places.map(|(text, at)| text.part(text.lines_around(at..at, REACH)));
+    lines
+        .filter(|it| it.len() >= MIN_LINE)
+        .map(longest_run)
+        .any(|line| {
+            let fits =
+                line.len() + 1 >= length && (value.len() < length || line.len() <= length + 1);
+            let is_wrapped =
+                fits && line.len() >= MIN_LINE && !line.iter().any(|it| b"-_".contains(it));
+            is_wrapped && is_noise(&[line, left.strip_prefix(b"-").unwrap_or(left), right])
+        })
 }
 
 /// Without the diff marker that may lead it.
-fn longest_run(line: Option<&[u8]>) -> &[u8] {
-    let runs = line.unwrap_or_default().split(|byte| !is_digit(byte));
+fn longest_run(line: &[u8]) -> &[u8] {
+    let runs = line.split(|byte| !is_digit(byte));
     let longest = runs.max_by_key(|run| run.len()).unwrap_or_default();
     longest.strip_prefix(b"-").unwrap_or(longest)
 }

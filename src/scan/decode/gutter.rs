@@ -1,13 +1,10 @@
 //! The line numbers and diff markers that tools put in front of lines.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use fearless_simd::{Level, dispatch};
-use memchr::memchr_iter;
+use memchr::{memchr_iter, memchr3_iter};
 
 use super::View;
-use crate::scan::byte_set::ByteSet;
 use crate::scan::text::Text;
 
 const MAX_DIGITS: usize = 7;
@@ -93,18 +90,16 @@ fn line_number(line: &[u8]) -> usize {
 
 /// The width of the `path:` or `path-` that `grep -r` puts before a line number.
 fn file_name(line: &[u8]) -> usize {
-    static PLAIN: LazyLock<ByteSet> = LazyLock::new(|| {
-        ByteSet::matching(|byte| !byte.is_ascii_whitespace() && !b":-".contains(byte))
-    });
-    let plain = dispatch!(Level::new(), simd => PLAIN.leading(simd, line, 0..MAX_PATH));
-    let path = line.before(MAX_PATH).iter().enumerate().skip(plain);
-    let mut path = path.take_while(|(_, byte)| !byte.is_ascii_whitespace());
-    let end = path.find(|&(at, separator)| {
-        let digits = || line.after(at + 1).leading(u8::is_ascii_digit);
-        matches!(separator, b':' | b'-')
-            && digits() > 0
-            && line.get(at + 1 + digits()) == Some(separator)
-            && line.before(at).iter().any(|byte| b"./".contains(byte))
-    });
-    end.map_or(0, |(at, _)| at + 1)
+    let is_end = |at: &usize| {
+        let digits = line.after(at + 1).leading(u8::is_ascii_digit);
+        digits > 0
+            && line.get(at + 1 + digits) == line.get(*at)
+            && line.before(*at).iter().any(|byte| b"./".contains(byte))
+    };
+    let marks = memchr3_iter(b':', b'-', b' ', line.before(MAX_PATH));
+    let end = marks
+        .take_while(|at| line.get(*at) != Some(&b' '))
+        .find(is_end);
+    let end = end.filter(|end| !line.before(*end).iter().any(u8::is_ascii_whitespace));
+    end.map_or(0, |at| at + 1)
 }

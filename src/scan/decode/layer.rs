@@ -49,11 +49,12 @@ impl Layer {
 pub fn layers(text: &[u8], reads_forms: bool, mut visit: impl FnMut(Layer)) {
     let Survey { escaped, runs } = Survey::of(text);
     let (mut done, mut decoded_until) = (0, 0);
+    let mut joined = Vec::new();
     for run in runs {
         if run.start < done {
             continue;
         }
-        let blob = Blob::starting_with(text, run);
+        let blob = Blob::starting_with(text, run, &mut joined);
         done = blob.span.end;
         // A blob among escapes is decoded with the next layer, not twice.
         let next = escaped.partition_point(|range| range.end < blob.span.end);
@@ -70,7 +71,7 @@ pub fn layers(text: &[u8], reads_forms: bool, mut visit: impl FnMut(Layer)) {
         let earliest = blob.span.start.saturating_sub(MAX_LABEL).max(decoded_until);
         let label = text.part(earliest..blob.span.start);
         let label = label.after(label.len() - label.trailing(|byte| *byte != b'\n'));
-        for decoded in blob.texts(text, label) {
+        for decoded in blob.texts(label) {
             decoded_until = blob.span.end;
             visit(Layer {
                 encoding: Encoding::Base64,

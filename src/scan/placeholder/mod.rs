@@ -2,11 +2,13 @@
 
 mod number;
 mod password;
+mod published;
 mod token;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::published::Published;
 use super::Candidate;
 
 /// What sort of value a rule finds, which decides what counts as a stand-in for one.

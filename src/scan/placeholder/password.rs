@@ -10,10 +10,12 @@ use crate::scan::validators::credential::is_random;
 pub fn is_stand_in(candidate: &Candidate) -> bool {
     let written = String::from_utf8_lossy(candidate.value);
     let written = without_what_follows(&written);
+    if is_template(written) {
+        return true;
+    }
     let password = percent_decode_str(written).decode_utf8_lossy();
     let is_plain = || is_plain(&password) && !is_strong(candidate);
-    is_template(written)
-        || is_stock(&password.to_lowercase())
+    is_stock(&password.to_lowercase())
         || token::is_stand_in(candidate.value)
         || repeats_the_user(candidate)
         || (is_for_a_made_up_host(candidate) && !is_strong(candidate))

@@ -4,7 +4,8 @@
 use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use foldhash::HashSet;
+
+use crate::scan::text::Text;
 
 pub fn is_stand_in(value: &[u8]) -> bool {
     says_so(value)
@@ -33,26 +34,21 @@ fn is_a_sentence_in_hex(value: &[u8]) -> bool {
 }
 
 fn says_so(value: &[u8]) -> bool {
-    static BEGINNINGS: LazyLock<Vec<bool>> = LazyLock::new(|| {
+    static BEGINNINGS: LazyLock<Triples> = LazyLock::new(|| {
         let words = WORDS.iter().chain(SHORT_WORDS).chain(SAMPLE_JWT_CLAIMS);
-        let mut known = vec![false; BEGINNING_HASHES];
-        for hash in words.filter_map(|word| beginning(word.as_bytes())) {
-            known.get_mut(hash).into_iter().for_each(|it| *it = true);
-        }
-        known
+        Triples::of(words.filter_map(|word| word.as_bytes().first_chunk()))
     });
     let short_words = if value.len() <= SAMPLE {
         SHORT_WORDS
     } else {
         &[]
     };
-    let beginnings = BEGINNINGS.as_slice();
-    let rests = (0..value.len()).filter_map(|start| value.get(start..));
-    let mut rests =
-        rests.filter(|rest| beginning(rest).and_then(|it| beginnings.get(it)) == Some(&true));
-    rests.any(|rest| {
+    let beginnings = &*BEGINNINGS;
+    let starts = value.array_windows().enumerate();
+    let starts = starts.filter(|(_, three)| beginnings.may_hold(**three));
+    starts.map(|(start, _)| value.after(start)).any(|rest| {
         let begins_with = |word: &&str| {
-            let start = rest.get(..word.len()).unwrap_or_default();
+            let start = rest.before(word.len());
             start.eq_ignore_ascii_case(word.as_bytes()) && is_cased_like_a_word(start)
         };
         WORDS.iter().chain(short_words).any(begins_with)
@@ -62,14 +58,26 @@ fn says_so(value: &[u8]) -> bool {
     })
 }
 
-/// A hash of the first three symbols, in any case.
-fn beginning(text: &[u8]) -> Option<usize> {
-    let folded = pack(*text.first_chunk()?) | 0x20_2020;
-    Some((folded.wrapping_mul(0x9e37_79b1) >> (u32::BITS - BEGINNING_HASHES.ilog2())) as usize)
-}
+/// Groups of three symbols, in any case. A few others pass for one of them.
+struct Triples([bool; 4096]);
 
-fn pack([first, second, third]: [u8; 3]) -> u32 {
-    u32::from_le_bytes([first, second, third, 0])
+impl Triples {
+    fn of<'a>(triples: impl Iterator<Item = &'a [u8; 3]>) -> Self {
+        let mut known = [false; _];
+        for place in triples.copied().map(Self::place) {
+            known.get_mut(place).into_iter().for_each(|it| *it = true);
+        }
+        Self(known)
+    }
+
+    fn may_hold(&self, triple: [u8; 3]) -> bool {
+        self.0.get(Self::place(triple)) == Some(&true)
+    }
+
+    fn place([first, second, third]: [u8; 3]) -> usize {
+        let folded = u32::from_le_bytes([first, second, third, 0]) | 0x20_2020;
+        (folded.wrapping_mul(0x9e37_79b1) >> 20) as usize
+    }
 }
 
 /// `word`, `Word` or `WORD`, but not `wOrD`.
@@ -79,11 +87,18 @@ fn is_cased_like_a_word(word: &[u8]) -> bool {
 
 /// Whether half of the value is runs, repeats and sequences, with no random stretch among them.
 fn is_mostly_predictable(value: &[u8]) -> bool {
-    let symbols = value.iter().filter(|byte| byte.is_ascii_alphanumeric());
-    let symbols: Vec<u8> = symbols.take(SAMPLE).map(u8::to_ascii_lowercase).collect();
+    let (mut symbols, mut count) = ([0; SAMPLE], 0);
+    for byte in value {
+        let Some(slot) = symbols.get_mut(count) else {
+            break;
+        };
+        *slot = byte | 0x20;
+        count += usize::from(byte.is_ascii_digit() | slot.is_ascii_lowercase());
+    }
+    let symbols = symbols.before(count);
     let (mut marked_until, mut predictable) = (0, 0);
     for start in 0..symbols.len() {
-        let length = predictable_length(&symbols, start);
+        let length = predictable_length(symbols, start);
         if length > 0 {
             marked_until = marked_until.max(start + length);
         }
@@ -98,20 +113,18 @@ fn is_mostly_predictable(value: &[u8]) -> bool {
 
 /// How many symbols from `start` follow a pattern.
 fn predictable_length(symbols: &[u8], start: usize) -> usize {
-    static STEPS: LazyLock<HashSet<u32>> =
-        LazyLock::new(|| SEQUENCES.array_windows().copied().map(pack).collect());
+    static STEPS: LazyLock<Triples> = LazyLock::new(|| Triples::of(SEQUENCES.array_windows()));
+    let is_step = |three| STEPS.may_hold(three) && SEQUENCES.array_windows().any(|it| *it == three);
     let (earlier, rest) = symbols.split_at(start);
     let repeats = |part: [u8; 4]| earlier.array_windows().any(|other| *other == part);
     match *rest {
         [a, b, c, d, ..] if [a, b, c] == [b, c, d] || repeats([a, b, c, d]) => 4,
         // Two sequences in turn, as in `a1b2c3`, and doubled ones, as in `aabbcc`.
         [a, b, c, d, e, ..] if [a + 1, b + 1, c + 1] == [c, d, e] => 5,
-        [a, b, c, ..] if STEPS.contains(&pack([a, b, c])) => 3,
+        [a, b, c, ..] if is_step([a, b, c]) => 3,
         _ => 0,
     }
 }
-
-const BEGINNING_HASHES: usize = 4096;
 
 /// How much of a long value is looked at for patterns.
 const SAMPLE: usize = 128;

@@ -3,7 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{prelude::*, u8x16};
 
+use super::trigger::is_word;
 use crate::scan::byte_set::ByteSet;
+use crate::scan::text::Text;
 
 const WIDTH: usize = 16;
 
@@ -19,7 +21,7 @@ pub struct Check {
     /// From the same byte to where the trigger's part of a match begins.
     to_hit: i16,
     /// 1 if a word must begin there, which no span can say.
-    pub begins_word: u32,
+    begins_word: u32,
     /// Its part of the prefilter's list of searches.
     pub searches: [u32; 2],
 }
@@ -71,8 +73,17 @@ impl Check {
         above_low.simd_le(load(&self.widths)).all_true()
     }
 
-    pub fn hit(&self, last: u32) -> u32 {
-        last.wrapping_add_signed(self.to_hit.into())
+    /// Where the part of a match begins whose trigger fits at `last`, unless none can.
+    #[inline(always)]
+    pub fn hit(&self, text: &[u8], last: u32) -> Option<u32> {
+        let at = last.wrapping_add_signed(self.to_hit.into());
+        let follows_word = || {
+            text.before(at as usize)
+                .last()
+                .is_some_and(|it| is_word(*it))
+        };
+        let is_inside = (at as usize) < text.len();
+        (is_inside && !(self.begins_word == 1 && follows_word())).then_some(at)
     }
 }
 

@@ -24,19 +24,18 @@ use self::buckets::{Buckets, GROUP};
 use self::check::{Check, Span};
 pub use self::class::Class;
 use self::table::{BLOCK, Pass, Stages, Table, Window};
+use self::trigger::Trigger;
 pub use self::trigger::Triggers;
-use self::trigger::{Trigger, is_word};
-use super::text::Text;
 use super::vector::set_bits;
 use crate::stored::Flat;
 
 const QUEUE: usize = 256;
 
-/// A trigger of search number `search` begins at `at`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Hit {
-    pub search: u32,
-    pub at: u32,
+/// The trigger of a check begins at `at`.
+#[derive(Clone, Copy)]
+struct Hit {
+    check: u32,
+    at: u32,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -109,18 +108,35 @@ impl Prefilter {
         self.table.add(&trigger.classes, window)
     }
 
-    /// Every trigger in the text, sorted by search and then by position.
-    pub fn hits(&self, text: &[u8]) -> Vec<Hit> {
+    /// Visits, in order, each search that has triggers in the text, with their sorted positions.
+    pub fn for_each_search(&self, text: &[u8], mut visit: impl FnMut(u32, &mut Vec<usize>)) {
         let mut hits = Vec::new();
         SCRATCH.with_borrow_mut(|scratch| {
             dispatch!(Level::new(), simd => self.find(simd, text, scratch, &mut hits));
         });
-        // They come nearly in order of position, which a stable sort keeps.
-        hits.sort_by_key(|hit| hit.search);
-        for of_search in hits.chunk_by_mut(|one, next| one.search == next.search) {
-            of_search.sort_by_key(|hit| hit.at);
+        // They come in order of position for each check, which a stable sort keeps.
+        hits.sort_by_key(|hit| hit.check);
+        let mut woken = Vec::new();
+        for hits in hits.chunk_by(|one, next| one.check == next.check) {
+            let check = hits
+                .first()
+                .and_then(|it| self.checks.get(it.check as usize));
+            let [first, end] = check.map_or([0; 2], |it| it.searches.map(|it| it as usize));
+            let searches = self.searches.get(first..end).unwrap_or_default();
+            woken.extend(searches.iter().map(|search| (*search, hits)));
         }
-        hits
+        woken.sort_unstable_by_key(|it| it.0);
+        let mut positions = Vec::new();
+        for of_search in woken.chunk_by(|one, next| one.0 == next.0) {
+            positions.clear();
+            for (_, hits) in of_search {
+                positions.extend(hits.iter().map(|hit| hit.at as usize));
+            }
+            positions.sort();
+            if let Some((search, _)) = of_search.first() {
+                visit(*search, &mut positions);
+            }
+        }
     }
 
     #[simd]
@@ -226,26 +242,13 @@ impl Prefilter {
                 let fits = check(index).is_some_and(|it| it.fits(simd, text, *last));
                 fitting = fitting << 1 | u64::from(fits);
             }
-            for at in set_bits(fitting) {
-                if let (Some(check), Some(last)) = (indices.get(at).and_then(check), lasts.get(at))
-                {
-                    self.report(check, text, check.hit(*last), hits);
-                }
-            }
+            let hit = |at: usize| {
+                let index = indices.get(at)?;
+                let at = check(index)?.hit(text, *lasts.get(at)?)?;
+                Some(Hit { check: *index, at })
+            };
+            hits.extend(set_bits(fitting).filter_map(hit));
         }
-    }
-
-    fn report(&self, check: &Check, text: &[u8], at: u32, hits: &mut Vec<Hit>) {
-        let follows_word = text
-            .before(at as usize)
-            .last()
-            .is_some_and(|it| is_word(*it));
-        if at as usize >= text.len() || follows_word && check.begins_word == 1 {
-            return;
-        }
-        let [first, end] = check.searches.map(|it| it as usize);
-        let searches = self.searches.get(first..end).unwrap_or_default();
-        hits.extend(searches.iter().map(|&search| Hit { search, at }));
     }
 }
 

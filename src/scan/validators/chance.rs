@@ -1,6 +1,6 @@
 //! Tells an identifier from a number that passes its check by chance.
 
-use super::neighbours::Neighbours;
+use super::neighbours::{Tally, is_among_ids};
 use super::surroundings::{is_one_of, last_word};
 use super::symbols::{Check, satisfy};
 use crate::scan::Candidate;
@@ -8,27 +8,23 @@ use crate::scan::Candidate;
 /// For a value with a naming word nearby: it passes `check`, and is not the lucky one in a column
 /// of ids that merely stands beside such words.
 pub fn is_plausible(candidate: &Candidate, check: Check) -> bool {
-    let is_among_ids = || {
-        let Neighbours { passed, failed } = Neighbours::of(candidate, check);
-        failed > 3 && failed > 2 * passed
-    };
+    let most_fail = |Tally { passed, failed }| failed > 3 && failed > 2 * passed;
     // Posts and messages have ids of this length in their URLs, and few cards are as long.
     let is_long_id = candidate.value.len() > 16 && candidate.before.ends_with(b"/");
-    satisfy(candidate.value, check) && !is_long_id && (is_labelled(candidate) || !is_among_ids())
+    satisfy(candidate.value, check)
+        && !is_long_id
+        && (is_labelled(candidate) || !is_among_ids(candidate, check, most_fail))
 }
 
 /// For a value that no word names: it passes `check`, in a place where chance does not explain it.
 pub fn stands_out(candidate: &Candidate, check: Check) -> bool {
-    let is_among_ids = || {
-        let Neighbours { passed, failed } = Neighbours::of(candidate, check);
-        failed > 1 && 3 * failed > passed
-    };
+    let some_fail = |Tally { passed, failed }| failed > 1 && 3 * failed > passed;
     satisfy(candidate.value, check)
         && !is_constant(candidate.value)
         && !is_in_name(candidate)
         && !is_operand(candidate)
         && !is_in_row_of_groups(candidate)
-        && !is_among_ids()
+        && !is_among_ids(candidate, check, some_fail)
 }
 
 /// The naming word, or the end of a name such as `card number`, touches the value.

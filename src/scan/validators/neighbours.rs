@@ -15,48 +15,55 @@ use crate::scan::byte_set::ByteSet;
 use crate::scan::vector::{STRIDE, set_bits};
 
 /// How the nearest numbers that are written like a value fare in its check.
-pub struct Neighbours {
+pub struct Tally {
     pub passed: usize,
     pub failed: usize,
 }
 
-impl Neighbours {
-    /// A number in a sentence is no part of a list beside it, so its only neighbours are those that
-    /// follow the same word, as in the lines of a log.
-    pub fn of(candidate: &Candidate, check: Check) -> Self {
-        let Candidate {
-            before,
-            value,
-            after,
-        } = *candidate;
-        let word = last_word_of_sentence(before);
-        let neighbour = |text, at| {
-            let (before, rest) = <[u8]>::split_at_checked(text, at)?;
-            let number = number_like(value, before, rest).filter(|number| *number != value)?;
-            word.is_none_or(|word| last_word(before).0 == word)
-                .then_some(number)
-        };
-        let strides = (before.len().saturating_sub(REACH)..before.len()).step_by(STRIDE);
-        let earlier = strides.rev().flat_map(|start| {
-            let backwards = set_bits(first_digits(before, start).reverse_bits());
-            backwards.filter_map(move |bit| neighbour(before, start + STRIDE - 1 - bit))
+/// Whether the tally of the neighbours says so. One that does must also with fewer that passed.
+///
+/// A number in a sentence is no part of a list beside it, so its only neighbours are those that
+/// follow the same word, as in the lines of a log.
+pub fn is_among_ids(candidate: &Candidate, check: Check, says_so: fn(Tally) -> bool) -> bool {
+    let Candidate {
+        before,
+        value,
+        after,
+    } = *candidate;
+    let word = last_word_of_sentence(before);
+    let neighbour = |text, at| {
+        let (before, rest) = <[u8]>::split_at_checked(text, at)?;
+        let number = number_like(value, before, rest).filter(|number| *number != value)?;
+        word.is_none_or(|word| last_word(before).0 == word)
+            .then_some(number)
+    };
+    let strides = (before.len().saturating_sub(REACH)..before.len()).step_by(STRIDE);
+    let earlier = strides.rev().flat_map(|start| {
+        let backwards = set_bits(first_digits(before, start).reverse_bits());
+        backwards.filter_map(move |bit| neighbour(before, start + STRIDE - 1 - bit))
+    });
+    let later = (0..after.len().min(REACH))
+        .step_by(STRIDE)
+        .flat_map(|start| {
+            set_bits(first_digits(after, start))
+                .filter_map(move |bit| neighbour(after, start + bit))
         });
-        let later = (0..after.len().min(REACH))
-            .step_by(STRIDE)
-            .flat_map(|start| {
-                set_bits(first_digits(after, start))
-                    .filter_map(move |bit| neighbour(after, start + bit))
-            });
-        let (mut passed, mut failed) = (0, 0);
-        for number in earlier.take(EACH_SIDE).chain(later.take(EACH_SIDE)) {
-            if satisfy(number, check) {
-                passed += 1;
-            } else {
-                failed += 1;
-            }
+    let (mut passed, mut failed) = (0, 0);
+    for number in earlier.take(EACH_SIDE).chain(later.take(EACH_SIDE)) {
+        if satisfy(number, check) {
+            passed += 1;
+            continue;
         }
-        Self { passed, failed }
+        failed += 1;
+        let at_best = Tally {
+            passed: 2 * EACH_SIDE - failed,
+            failed,
+        };
+        if says_so(at_best) {
+            return true;
+        }
     }
+    says_so(Tally { passed, failed })
 }
 
 /// A bit for each of the 64 bytes from `start` on that begins a number.

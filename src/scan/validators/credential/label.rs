@@ -1,8 +1,11 @@
 //! Reads what the text before a value calls it. A key, a commit and a request id can all be forty
 //! hex digits, and only their names differ.
 
+use memchr::{memchr, memchr_iter, memmem, memrchr};
+
 use super::random::is_a_name;
 use crate::scan::Candidate;
+use crate::scan::text::Text;
 use crate::scan::validators::surroundings::is_one_of;
 
 /// Whether the value is called a credential, or is assigned or passed under a name that says nothing else.
@@ -88,7 +91,7 @@ fn is_false_label(before: &[u8], name: &[u8], gap: &[u8]) -> bool {
     let is_path = name.contains(&b'/') && gap.iter().all(|byte| b" \t".contains(byte));
     let word = || before.rsplit(u8::is_ascii_whitespace).next();
     let is_in_arn = before.ends_with(b":secret:")
-        && word().is_some_and(|word| memchr::memmem::find(word, b"arn:").is_some());
+        && word().is_some_and(|word| memmem::find(word, b"arn:").is_some());
     is_path
         || is_in_arn
         || (matches!(name, b"h1" | b"zh") && gap == b":")
@@ -118,7 +121,7 @@ fn is_key_id(words: &[&[u8]], value: &[u8]) -> bool {
 fn label(candidate: &Candidate) -> Label {
     let lead = candidate.before.rchunks(REACH).next().unwrap_or_default();
     let last = lead.rchunks(24).next().unwrap_or_default();
-    let is_there = |word: &&str| memchr::memmem::find(last, word.as_bytes()).is_some();
+    let is_there = |word: &&str| memmem::find(last, word.as_bytes()).is_some();
     if !last.is_ascii() && OTHER_SCRIPTS.iter().any(is_there) {
         return Label::Credential;
     }
@@ -192,12 +195,10 @@ fn ends_with(word: &[u8], ending: &str) -> bool {
 
 /// The words that may name the value, nearest first: a whole sentence, or the end of a clause of code.
 fn naming_words(lead: &[u8]) -> Vec<&[u8]> {
-    let mut lines = lead.trim_ascii_end().rsplit(|&byte| byte == b'\n');
-    if let Some(sentence) = lines
-        .next()
-        .filter(|line| is_sentence(line.trim_ascii_start()))
-    {
-        return before_for(&words_from_the_end(sentence)).to_vec();
+    let trimmed = lead.trim_ascii_end();
+    let line = trimmed.after(memrchr(b'\n', trimmed).map_or(0, |end| end + 1));
+    if is_sentence(line.trim_ascii_start()) {
+        return before_for(&words_from_the_end(line)).to_vec();
     }
     let mut clauses = lead
         .rsplit(|byte| b"\n,;&".contains(byte))
@@ -224,7 +225,7 @@ fn describes_a_variable(clause: &[u8]) -> bool {
 
 fn is_sentence(line: &[u8]) -> bool {
     let is_prose = |byte: &u8| byte.is_ascii_alphabetic() || b" ,.:'!?`".contains(byte);
-    line.iter().all(is_prose) && line.split(|&byte| byte == b' ').count() >= MAX_CLAUSE_WORDS
+    memchr_iter(b' ', line).count() + 1 >= MAX_CLAUSE_WORDS && line.iter().all(is_prose)
 }
 
 /// The words of a clause, last first, with `camelCase` taken apart and fillers left out.
@@ -241,8 +242,8 @@ fn words_from_the_end(clause: &[u8]) -> Vec<&[u8]> {
 
 /// A closing tag names nothing that follows it: in `<name>api.key</name><value>`, the name is `api.key`.
 fn past_a_closing_tag(part: &[u8]) -> &[u8] {
-    let rest = part.splitn(2, |&byte| byte == b'>').nth(1);
-    rest.filter(|_| part.starts_with(b"/")).unwrap_or(part)
+    let end = part.starts_with(b"/").then(|| memchr(b'>', part));
+    part.after(end.flatten().map_or(0, |end| end + 1))
 }
 
 /// How far back a name may start, in bytes.

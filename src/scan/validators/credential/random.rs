@@ -12,12 +12,13 @@ pub fn is_random(candidate: &Candidate) -> bool {
 }
 
 pub(super) fn looks_random(value: &[u8]) -> bool {
-    let (mut odd, mut all) = (0, 0);
-    let thirds = value.iter().skip(2).chain([&0]);
-    for (&[first, second], third) in value.array_windows().zip(thirds) {
-        let (tells, is_odd) = judge_pair(first, second, *third);
-        odd += usize::from(tells & is_odd);
-        all += usize::from(tells);
+    let (mut odd, mut all, mut earlier) = (0, 0, 0);
+    for pair in pairs(value) {
+        // The rise to the next word of a camelCase name does not count after all.
+        let begins_word = usize::from((earlier & RISES != 0) & (pair & GOES_ON != 0));
+        odd = odd + usize::from(pair & ODD != 0) - begins_word;
+        all = all + usize::from(pair & TELLS != 0) - begins_word;
+        earlier = pair;
     }
     odd >= 3 && 10 * odd >= 3 * all
 }
@@ -25,55 +26,65 @@ pub(super) fn looks_random(value: &[u8]) -> bool {
 /// Whether the value is built like an identifier. Abbreviations, as in `acme_pgsql_dbport` and
 /// `VpnConnectionVpcProject`, have enough odd pairs to look random.
 pub(super) fn is_a_name(value: &[u8]) -> bool {
-    let count = |test: fn(&u8) -> bool| value.iter().filter(|byte| test(byte)).count();
     let is_in_small_parts = || {
         let mut parts = value.split(|byte| b"_-".contains(byte));
-        count(u8::is_ascii_uppercase) == 0 && parts.all(|part| part.len() <= MAX_PART)
+        !value.iter().any(u8::is_ascii_uppercase) && parts.all(|part| part.len() <= MAX_PART)
     };
     let is_half_words = || {
         let runs = value.chunk_by(|a, b| a.is_ascii_alphabetic() && b.is_ascii_lowercase());
         let words = runs.filter(|run| is_a_long_word(run));
         2 * words.map(<[u8]>::len).sum::<usize>() >= value.len()
     };
-    count(u8::is_ascii_digit) <= 2
-        && value.len() > MAX_PART
-        && (is_in_small_parts() || is_half_words())
+    let mut digits = value.iter().filter(|byte| byte.is_ascii_digit());
+    value.len() > MAX_PART && digits.nth(2).is_none() && (is_in_small_parts() || is_half_words())
 }
 
 /// Long words may have one odd pair.
 fn is_a_long_word(run: &[u8]) -> bool {
-    let pairs = run.array_windows();
-    let odd = pairs.filter(|[a, b]| !is_common_pair(*a, *b)).count();
-    run.len() >= 5 + odd && odd <= 1
+    let odd = || pairs(run).filter(|pair| pair & ODD != 0).count();
+    run.len() >= 5 && odd() <= usize::from(run.len() > 5)
 }
 
-/// Whether the first two symbols tell anything, and whether they are unlike any in a word. Nothing
-/// here branches, since the symbols of a token cannot be predicted.
-fn judge_pair(a: u8, b: u8, c: u8) -> (bool, bool) {
-    let are_symbols = a.is_ascii_alphanumeric() & b.is_ascii_alphanumeric();
-    let are_digits = a.is_ascii_digit() & b.is_ascii_digit();
-    let rises = a.is_ascii_lowercase() & b.is_ascii_uppercase();
-    // The next word of a camelCase name.
-    let begins_word = rises & c.is_ascii_lowercase() & is_common_pair(b, c);
-    (
-        are_symbols & !are_digits & !begins_word,
-        rises | !is_common_pair(a, b),
-    )
-}
+/// Both are letters or digits, and one is a letter.
+const TELLS: u8 = 1;
+/// They tell, and are unlike any two in a word.
+const ODD: u8 = 2;
+/// From a small letter to a capital.
+const RISES: u8 = 4;
+/// As in a word, and to a small letter.
+const GOES_ON: u8 = 8;
 
-fn is_common_pair(first: u8, second: u8) -> bool {
-    static BITS: LazyLock<[u32; 256]> = LazyLock::new(|| {
-        std::array::from_fn(|first| {
-            let letters = FOLLOWERS.get((first | 0x20).wrapping_sub(b'a'.into()));
-            letters
-                .unwrap_or(&"")
-                .bytes()
-                .map(|it| 1 << (it - b'a'))
-                .sum()
-        })
+/// The traits of each two neighbours. They are looked up, since no branch could predict a token.
+fn pairs(text: &[u8]) -> impl Iterator<Item = u8> {
+    static TRAITS: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let mut table = vec![0; 1 << u16::BITS];
+        let symbols = || (b'0'..=b'z').filter(u8::is_ascii_alphanumeric);
+        for pair in symbols().flat_map(|first| symbols().map(move |second| [first, second])) {
+            if let Some(entry) = table.get_mut(usize::from(u16::from_ne_bytes(pair))) {
+                *entry = traits(pair);
+            }
+        }
+        table
     });
-    let followers = BITS.get(usize::from(first)).unwrap_or(&0);
-    followers.unbounded_shr((second | 0x20).wrapping_sub(b'a').into()) & 1 == 1
+    let table = TRAITS.as_slice();
+    let entry = |pair: &_| {
+        *table
+            .get(usize::from(u16::from_ne_bytes(*pair)))
+            .unwrap_or(&0)
+    };
+    text.array_windows().map(entry)
+}
+
+fn traits([first, second]: [u8; 2]) -> u8 {
+    let followers = FOLLOWERS.get(usize::from(first.to_ascii_lowercase().wrapping_sub(b'a')));
+    let follows = |letters: &&str| letters.as_bytes().contains(&second.to_ascii_lowercase());
+    match (first, second) {
+        (b'0'..=b'9', b'0'..=b'9') => 0,
+        (b'a'..=b'z', b'A'..=b'Z') => TELLS | ODD | RISES,
+        _ if !followers.is_some_and(follows) => TELLS | ODD,
+        (_, b'a'..=b'z') => TELLS | GOES_ON,
+        _ => TELLS,
+    }
 }
 
 /// The longest run of letters that is expected between the marks of a name.
