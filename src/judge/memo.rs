@@ -14,7 +14,7 @@ use super::digest::{Digest, Digester, START};
 use super::passage::Found;
 
 /// Checkpoints are filed under the digest of the whole strides before them.
-const STRIDE: usize = 2048;
+const STRIDE: usize = 4096;
 /// A shorter text is quicker to scan than to look up and store.
 const MIN_PASSAGE: usize = 1024;
 const ENTRY_OVERHEAD: usize = 128;

@@ -65,7 +65,7 @@ fn any_message() -> impl Strategy<Value = Value> {
         "",
         "",
     ];
-    let text = (prop::sample::select(words.to_vec()), 0..1500_usize);
+    let text = (prop::sample::select(words.to_vec()), 0..3000_usize);
     let block = (text, 0..4).prop_map(|((word, padding), kind)| {
         let text = format!("{} {word}", ".".repeat(padding));
         match kind {

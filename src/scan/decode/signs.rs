@@ -48,9 +48,10 @@ impl Signs {
             with_escapes |= u64::from(escape.members(bytes) != 0).unbounded_shl(index);
         }
         if let Some([last, after @ ..]) = digits.get_mut(whole.len()..) {
-            *last = digit.members(load(simd, rest, 0));
+            let bytes = load(simd, rest, 0);
+            *last = digit.members(bytes);
             after.iter_mut().take(1).for_each(|it| *it = 0);
-            with_escapes |= 1_u64.unbounded_shl(whole.len() as u32);
+            with_escapes |= u64::from(escape.members(bytes) != 0).unbounded_shl(whole.len() as u32);
         }
         with_escapes
     }
