@@ -65,7 +65,7 @@ impl Gate {
                 let Some(length) = misfit(dfa, &mut cache, context, bytes) else {
                     return true;
                 };
-                // A hit that is itself in a gutter goes with it, so only a later line's can matter.
+                // Only a later line's gutter can split a match. One around the hit would remove it.
                 if self.spans_lines && memchr2(b'\n', b'\r', text.part(at..at + length)).is_some() {
                     return is_in_doubt(at..at + length);
                 }

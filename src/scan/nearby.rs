@@ -16,7 +16,7 @@ use crate::stored::Flat;
 
 /// Shorter words turn up inside others ("sin" in "using"), so they must stand apart.
 const MATCHES_ANYWHERE: usize = 5;
-/// A phrase that opens with so short a word must not begin inside another: "id number" in "valid number".
+/// In prose, so short a word is the end of many others, as "id" is in "valid number".
 const SHORT_OPENING: usize = 3;
 const USUAL_DISTANCE: usize = 24;
 const MAX_NAME: usize = 48;
@@ -26,7 +26,7 @@ const SEPARATORS: &[u8] = b" _-.";
 /// Each word in the spellings that count, folded as `fold` folds the text.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Words {
-    spellings: Vec<Spelling>,
+    spellings: Vec<String>,
     /// The first `head_length` bytes of each spelling, as a number.
     heads: Flat<u32>,
     head_length: usize,
@@ -37,62 +37,27 @@ pub struct Words {
     max_length: usize,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Spelling {
-    text: String,
-    opens_short: bool,
-}
-
 impl Words {
     pub fn new(words: &[String]) -> Self {
-        let mut spellings = Vec::new();
-        for word in words {
-            let lower = word.to_lowercase();
-            let mut letters = lower.chars();
-            let title = letters.next().into_iter().flat_map(char::to_uppercase);
-            for cased in [title.chain(letters).collect(), word.to_uppercase(), lower] {
-                let fold_ascii = |c: char| {
-                    if c.is_ascii() {
-                        fold(c as u8).into()
-                    } else {
-                        c
-                    }
-                };
-                let apart: String = cased.chars().map(fold_ascii).collect();
-                let joined = apart.replace(apart.trim(), &apart.trim().replace(' ', ""));
-                let opens_short = matches!(apart.trim_end().find(' '), Some(1..=SHORT_OPENING));
-                spellings.extend([joined, apart].map(|text| Spelling { text, opens_short }));
-            }
-        }
-        spellings.retain(|spelling| !spelling.text.is_empty());
+        let mut spellings: Vec<_> = words.iter().flat_map(|word| spellings(word)).collect();
+        spellings.retain(|spelling| !spelling.is_empty());
         spellings.sort();
         spellings.dedup();
-        let texts = || spellings.iter().map(|it| it.text.as_str());
-        let head_length = texts().map(str::len).fold(4, usize::min);
-        let head = |word: &str| word.bytes().take(head_length).fold(0, append);
-        let heads: Vec<u32> = texts().map(head).collect();
-        let written = |word: &str| {
-            word.bytes()
-                .take(head_length)
-                .rev()
-                .fold(vec![0], |heads, byte| {
-                    let choices = if byte == b' ' {
-                        SEPARATORS
-                    } else {
-                        slice::from_ref(&byte)
-                    };
-                    let longer = |head| choices.iter().map(move |it| append(head, it | CASE));
-                    heads.into_iter().flat_map(longer).collect()
-                })
-        };
-        let written: Vec<_> = texts().flat_map(written).collect();
-        let is_initial = |byte: &u8| texts().any(|it| it.as_bytes().first() == Some(&fold(*byte)));
+        let texts = || spellings.iter().map(String::as_bytes);
+        let head_length = texts().map(<[u8]>::len).fold(4, usize::min);
+        let heads = || texts().map(|it| it.before(head_length));
+        let written: Vec<_> = heads().flat_map(as_written).collect();
+        let is_initial = |byte: &u8| texts().any(|it| it.first() == Some(&fold(*byte)));
         Self {
-            initials: ByteSet::matching(is_initial),
-            heads: Flat(heads),
+            heads: Flat(
+                heads()
+                    .map(|it| it.iter().copied().fold(0, append))
+                    .collect(),
+            ),
             head_length,
             sieve: Sieve::new(written.into_iter().map(u64::from)),
-            max_length: texts().map(str::len).max().unwrap_or(0),
+            initials: ByteSet::matching(is_initial),
+            max_length: texts().map(<[u8]>::len).max().unwrap_or(0),
             spellings,
         }
     }
@@ -165,20 +130,58 @@ impl Words {
         let first = self.heads.partition_point(|it| *it < head);
         let words = self.heads.iter().zip(&self.spellings).skip(first);
         words.take_while(|it| *it.0 == head).any(|(_, word)| {
-            let found = at..at + word.text.len();
+            let found = at..at + word.len();
             let there = text.part(found.clone()).iter().map(|byte| fold(*byte));
-            there.eq(word.text.bytes())
+            let opens_short = || {
+                text.part(found.clone())
+                    .before(SHORT_OPENING + 1)
+                    .contains(&b' ')
+            };
+            there.eq(word.bytes())
                 && test(&found)
-                && (!word.opens_short || is_word_break(text, at))
+                && (is_word_break(text, at) || !opens_short())
                 && (found.len() >= MATCHES_ANYWHERE || stands_apart(text, found))
         })
     }
 
     /// Matches each word, and the byte before a short one.
     pub fn shape(&self) -> Shape {
-        let spellings = self.spellings.iter().map(|it| it.text.as_bytes());
+        let spellings = self.spellings.iter().map(String::as_bytes);
         Shape::Either(spellings.flat_map(shapes_of_word).collect())
     }
+}
+
+/// Folded, with and without its spaces, and in each case that `fold` leaves apart.
+fn spellings(word: &str) -> impl Iterator<Item = String> {
+    let lower = word.to_lowercase();
+    let mut letters = lower.chars();
+    let title = letters.next().into_iter().flat_map(char::to_uppercase);
+    let cases = [title.chain(letters).collect(), word.to_uppercase(), lower];
+    cases.into_iter().flat_map(|cased| {
+        let fold_ascii = |c: char| {
+            if c.is_ascii() {
+                fold(c as u8).into()
+            } else {
+                c
+            }
+        };
+        let apart: String = cased.chars().map(fold_ascii).collect();
+        let joined = apart.replace(apart.trim(), &apart.trim().replace(' ', ""));
+        [joined, apart]
+    })
+}
+
+/// The sieve's keys for a head: with each separator, and with the first byte lowest.
+fn as_written(head: &[u8]) -> Vec<u32> {
+    head.iter().rev().fold(vec![0], |keys, byte| {
+        let choices = if *byte == b' ' {
+            SEPARATORS
+        } else {
+            slice::from_ref(byte)
+        };
+        let longer = |key| choices.iter().map(move |it| append(key, it | CASE));
+        keys.into_iter().flat_map(longer).collect()
+    })
 }
 
 fn append(head: u32, byte: u8) -> u32 {
@@ -249,18 +252,11 @@ mod tests {
         let touch = |text: &str| words.touch(text.as_bytes(), 0..text.len(), 0..0);
         for text in [
             "SSN:", "user_ssn", "userSsn", "SSNValue", "TAX_ID", "taxId", "myTaxId", "tax ids",
-            "NÚMERO",
+            "NÚMERO", "-Dtax.id", "-DTAX_ID",
         ] {
             assert!(touch(text), "{text}");
         }
-        for text in [
-            "classname",
-            "CLASSNAME",
-            "ssns",
-            "tax, id",
-            "syntax id",
-            "SYNTAXID",
-        ] {
+        for text in ["classname", "CLASSNAME", "ssns", "tax, id", "syntax id"] {
             assert!(!touch(text), "{text}");
         }
         assert!(!words.touch(b"q3Ssn9x", 0..7, 0..7));

@@ -93,8 +93,17 @@ impl Pattern {
 
     /// The regions that hold every match which touches one of `seeds`, and begins at most `lead`
     /// bytes before it. No byte is read twice, however dense the seeds are.
+    pub(super) fn regions(
+        &self,
+        text: &[u8],
+        seeds: impl Iterator<Item = Range<usize>>,
+        lead: usize,
+    ) -> Vec<Range<usize>> {
+        dispatch!(Level::new(), simd => self.find_regions(simd, text, seeds, lead))
+    }
+
     #[simd]
-    pub(super) fn regions<S: Simd>(
+    fn find_regions<S: Simd>(
         &self,
         simd: S,
         text: &[u8],
@@ -121,8 +130,12 @@ impl Pattern {
     }
 
     /// The stretches of the pattern's alphabet within `regions` that hold its run.
+    pub(super) fn stretches(&self, text: &[u8], regions: &[Range<usize>]) -> Vec<Range<usize>> {
+        dispatch!(Level::new(), simd => self.find_stretches(simd, text, regions))
+    }
+
     #[simd]
-    pub(super) fn stretches<S: Simd>(
+    fn find_stretches<S: Simd>(
         &self,
         simd: S,
         text: &[u8],
@@ -143,7 +156,7 @@ impl Pattern {
     /// The stretches of a whole text that could hold a match.
     pub(super) fn all_stretches(&self, text: &[u8]) -> Vec<Range<usize>> {
         let whole = 0..text.len();
-        dispatch!(Level::new(), simd => self.stretches(simd, text, &[whole]))
+        self.stretches(text, &[whole])
     }
 
     /// Offers the value of each match in `stretches` to `examine`.

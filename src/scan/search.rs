@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::slice;
 
-use fearless_simd::{Level, dispatch};
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
@@ -81,11 +80,11 @@ impl Searching<'_> {
         let seeds =
             crowds.filter_map(|it| Some(it.first()?.saturating_sub(back)..it.last()? + ahead));
         for pattern in &self.search.patterns {
-            let stretches = dispatch!(Level::new(), simd => {
-                let regions = pattern.regions(simd, self.text, seeds.clone(), lead);
-                // Within one line, a gate has said more than the pattern's run could.
-                if ahead == 0 && !pattern.sees_lines() { regions } else { pattern.stretches(simd, self.text, &regions) }
-            });
+            let mut stretches = pattern.regions(self.text, seeds.clone(), lead);
+            // Around its own trigger and within one line, there is seldom anything to narrow down.
+            if pattern.sees_lines() || matches!(self.search.seeding, Seeding::Word { .. }) {
+                stretches = pattern.stretches(self.text, &stretches);
+            }
             self.within(pattern, &stretches, |_| false);
             if pattern.sees_lines() {
                 let widen = |length: usize| {
@@ -135,8 +134,8 @@ impl Searching<'_> {
         stretches: &[Range<usize>],
         is_named: impl Fn(&Range<usize>) -> bool,
     ) {
-        let (Self { text, detector, .. }, index) = (&*self, self.search.detector);
-        let (text, detector) = (*text, *detector);
+        let Self { text, detector, .. } = *self;
+        let index = self.search.detector;
         if self.report.is_full(index) {
             return;
         }

@@ -61,10 +61,8 @@ impl<'a> Blob<'a> {
     pub fn starting_with(text: &'a [u8], run: Range<usize>, joined: &'a mut Vec<u8>) -> Self {
         joined.clear();
         let mut line = run.clone();
-        // A `+` is a diff marker only if the lines before had one too. That of the first line is
-        // read as a digit, which only shifts the alignment.
-        let mut has_gutter = None;
-        while let Some(next) = continuation(text, &line, &mut has_gutter) {
+        // The first line's diff marker is itself a digit, but only shifts the alignment.
+        while let Some(next) = continuation(text, &line) {
             joined.extend_from_slice(text.part(std::mem::replace(&mut line, next)));
         }
         let span = run.start..line.end;
@@ -101,11 +99,7 @@ pub struct Decoded {
     pub start: usize,
 }
 
-fn continuation(
-    text: &[u8],
-    line: &Range<usize>,
-    has_gutter: &mut Option<bool>,
-) -> Option<Range<usize>> {
+fn continuation(text: &[u8], line: &Range<usize>) -> Option<Range<usize>> {
     if line.len() < MIN_WRAPPED_LINE {
         return None;
     }
@@ -114,11 +108,12 @@ fn continuation(
         [b'\r', b'\n', ..] => line.end + 2,
         _ => return None,
     };
-    let line_before = || text.after(text.lines_around(line.start..line.start, 64).start);
-    if *has_gutter.get_or_insert_with(|| gutter::width(line_before()) > 0) {
-        let width = gutter::width(text.after(start));
-        *has_gutter = Some(width > 0);
-        start += width;
+    // A `+` is a digit too. It is a diff marker only after a line that had one, or a blank for one.
+    let margin = text.lines_around(line.start..line.start, 64).start..line.start;
+    let is_indented = !margin.is_empty() && text.part(margin.clone()).trim_ascii().is_empty();
+    let is_marked = is_indented && matches!(text.get(start), Some(b'+' | b'-'));
+    if is_marked || gutter::width(text.after(margin.start)) > 0 {
+        start += gutter::width(text.after(start));
     }
     start += text
         .after(start)

@@ -34,7 +34,7 @@ impl Signs {
     }
 
     /// Puts the digits of each stride into `digits`, from the second on. Returns a bit for each
-    /// stride of the group that may have an escape.
+    /// stride of the group that may have an escape. `text` goes on for a stride past the group.
     #[inline(never)]
     #[simd]
     pub fn mark<S: Simd>(&self, simd: S, text: &[u8], digits: &mut [u64; GROUP + 2]) -> u64 {
@@ -81,8 +81,8 @@ impl Signs {
     #[inline(always)]
     pub fn escapes<S: Simd>(&self, bytes: u8x64<S>) -> u64 {
         // Not arrows and the lines of boxes, which can stand on every line.
-        let is_drawing =
-            bytes.simd_eq(0xe2).to_bitmask() & !(bytes & 0xf6).simd_eq(0x80).to_bitmask() >> 1;
+        let seconds = (bytes & 0xf6).simd_ne(0x80).to_bitmask();
+        let is_drawing = bytes.simd_eq(0xe2).to_bitmask() & (seconds >> 1);
         self.escapes.members(bytes) & !is_drawing
     }
 }

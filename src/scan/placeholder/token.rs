@@ -59,7 +59,10 @@ fn says_so(value: &[u8]) -> bool {
 }
 
 /// Groups of three symbols, in any case. A few others pass for one of them.
-struct Triples([bool; 4096]);
+/// It takes half the steps of a `Sieve`, and is asked at every byte of a value.
+struct Triples([bool; 1 << HASH_BITS]);
+
+const HASH_BITS: u32 = 12;
 
 impl Triples {
     fn of<'a>(triples: impl Iterator<Item = &'a [u8; 3]>) -> Self {
@@ -76,7 +79,7 @@ impl Triples {
 
     fn place([first, second, third]: [u8; 3]) -> usize {
         let folded = u32::from_le_bytes([first, second, third, 0]) | 0x20_2020;
-        (folded.wrapping_mul(0x9e37_79b1) >> 20) as usize
+        (folded.wrapping_mul(0x9e37_79b1) >> (u32::BITS - HASH_BITS)) as usize
     }
 }
 

@@ -8,7 +8,7 @@ use super::table::GRAMS;
 use crate::stored::Flat;
 
 /// So many entries can be read from the start of any bucket.
-pub const GROUP: usize = 8;
+pub const BATCH: usize = 8;
 const ROW: usize = u32::BITS as usize;
 
 /// Few grams have a bucket, so they are numbered by counting the ones before them.
@@ -37,7 +37,7 @@ impl Buckets {
             built.entries.extend(bucket.iter().map(|it| it.1));
             built.starts.push(built.entries.len() as u32);
         }
-        built.entries.extend([0; GROUP]);
+        built.entries.extend([0; BATCH]);
         built
     }
 

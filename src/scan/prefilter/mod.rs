@@ -20,7 +20,7 @@ use fearless_simd_macros::simd;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use self::buckets::{Buckets, GROUP};
+use self::buckets::{BATCH, Buckets};
 use self::check::{Check, Span};
 pub use self::class::Class;
 use self::table::{BLOCK, Pass, Stages, Table, Window};
@@ -48,8 +48,8 @@ pub struct Prefilter {
 
 /// Checks to make, and where the window of each ends.
 struct Queue {
-    checks: [u32; QUEUE + GROUP],
-    lasts: [u32; QUEUE + GROUP],
+    checks: [u32; QUEUE + BATCH],
+    lasts: [u32; QUEUE + BATCH],
 }
 
 /// A position that passed, and the entries of its bucket.
@@ -151,7 +151,7 @@ impl Prefilter {
         };
         let mut length = 0;
         while pass.next_block(simd) {
-            let found = self.look_up(simd, &pass, found);
+            let found = self.find_buckets(simd, &pass, found);
             length = self.enqueue(simd, found, queue, length, |queue, length| {
                 self.confirm(simd, text, queue, length, hits)
             });
@@ -162,7 +162,7 @@ impl Prefilter {
     /// A loop of its own, so that the look-ups need not wait for the queue to grow.
     #[inline(never)]
     #[simd]
-    fn look_up<'a, S: Simd>(
+    fn find_buckets<'a, S: Simd>(
         &self,
         _simd: S,
         pass: &Pass,
@@ -185,7 +185,7 @@ impl Prefilter {
     }
 
     /// Adds checks to the first `length` of the queue, and returns its new length. It copies whole
-    /// groups, since a loop over a bucket would end unpredictably.
+    /// batches, since a loop over a bucket would end unpredictably.
     #[inline(never)]
     #[simd]
     fn enqueue<S: Simd>(
@@ -204,20 +204,20 @@ impl Prefilter {
                     std::hint::cold_path();
                     drain(queue, std::mem::take(&mut length));
                 }
-                let place = length..length + GROUP;
-                if let (Some(group), Some(checks), Some(lasts)) = (
-                    entries.get(start..start + GROUP),
+                let place = length..length + BATCH;
+                if let (Some(batch), Some(checks), Some(lasts)) = (
+                    entries.get(start..start + BATCH),
                     queue.checks.get_mut(place.clone()),
                     queue.lasts.get_mut(place),
                 ) {
-                    checks.copy_from_slice(group);
+                    checks.copy_from_slice(batch);
                     lasts.fill(*last);
                 }
-                if end - start <= GROUP {
+                if end - start <= BATCH {
                     length += end - start;
                     break;
                 }
-                (length, start) = (length + GROUP, start + GROUP);
+                (length, start) = (length + BATCH, start + BATCH);
             }
         }
         length

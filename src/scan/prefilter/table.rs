@@ -302,9 +302,10 @@ fn look_up<S: Simd>(
         // Loads are what limits this loop, so each fetches two grams.
         let pairs: [u32; 8] = bytemuck::cast([*evens, *odds]);
         let gram = |at: usize| {
+            let half = (at / 2 + usize::from(cfg!(target_endian = "big"))) % 2;
             pairs
                 .get(at % 2 * 4 + at / 4)
-                .map_or(0, |it| it >> (at / 2 % 2 * 16)) as u16
+                .map_or(0, |it| it >> (half * 16)) as u16
         };
         let entry = |at| *table.get(usize::from(gram(at))).unwrap_or(&0);
         // Without a vector operation here, the compiler would store each byte alone.

@@ -20,7 +20,8 @@ pub struct Tally {
     pub failed: usize,
 }
 
-/// Whether the tally of the neighbours says so. One that does must also with fewer that passed.
+/// Whether the neighbours' tally says so. Counting stops once the rest could not change that, so
+/// `says_so` must stay true with more that failed or fewer that passed.
 ///
 /// A number in a sentence is no part of a list beside it, so its only neighbours are those that
 /// follow the same word, as in the lines of a log.

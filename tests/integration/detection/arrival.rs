@@ -214,6 +214,33 @@ fn verdicts(texts: &[String]) -> Vec<Value> {
 }
 
 #[test]
+fn a_diff_of_wrapped_base64_is_joined_across_every_line() {
+    let mut texts = Vec::new();
+    for offset in (0..120).step_by(7) {
+        let padding = "# ".repeat(offset / 2);
+        let file = format!("{padding} ghp_x7Kq9mZ2vB4nR8tY1wL5cJ3hF6dS0aPeGu2i\n# end");
+        let encoded = BASE64_STANDARD.encode(file);
+        for (marker, indent) in [('+', ""), ('-', ""), ('+', "    ")] {
+            let lines = encoded
+                .as_bytes()
+                .chunks(64)
+                .zip([' ', marker, marker, marker]);
+            let line =
+                |(line, marker)| format!("{marker}{indent}{}\n", str::from_utf8(line).unwrap());
+            texts.push(lines.map(line).collect());
+        }
+    }
+    assert_eq!(verdicts(&texts), vec!["deny"; texts.len()]);
+}
+
+#[test]
+fn a_name_in_a_define_flag_still_names_its_value() {
+    let flags = ["-Ddd.api-key", "-DDD_API_KEY", "-Dfb.secret"];
+    let texts = flags.map(|flag| format!("run {flag}=9f3c1a7be2d84056a1c9e7b3f0d2648e ."));
+    assert_eq!(verdicts(&texts), ["deny"; 3]);
+}
+
+#[test]
 fn a_prefix_by_chance_in_an_image_is_no_finding() {
     let mut rng = Rng::with_seed(4);
     let mut noise =
