@@ -6,16 +6,14 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use fastrand::Rng;
 use framegate::load::Corpus;
+use serde_json::{Value, json};
 
 pub fn all(corpus: &Corpus, size: usize) -> Vec<(&'static str, String)> {
     let source = corpus.text(&mut Rng::with_seed(1), size);
     let lines = |line: fn(&mut Rng) -> String| repeat(size, line);
     vec![
         ("source code with line numbers", numbered(&source)),
-        (
-            "source code in a JSON string",
-            serde_json::json!(source).to_string(),
-        ),
+        ("source code in a JSON string", json!(source).to_string()),
         ("source code in base64", BASE64_STANDARD.encode(&source)),
         ("minified code", source.split_whitespace().collect()),
         ("Chinese", lines(chinese)),
@@ -39,6 +37,11 @@ pub fn all(corpus: &Corpus, size: usize) -> Vec<(&'static str, String)> {
             lines(|_| format!("GH_TOKEN=ghp_{}", token(&mut Rng::with_seed(1), 36))),
         ),
     ]
+}
+
+pub fn tiny_blocks() -> Vec<Value> {
+    let block = |index| json!({ "type": "text", "text": format!("line {index}") });
+    (0..100_000).map(block).collect()
 }
 
 fn repeat(size: usize, line: fn(&mut Rng) -> String) -> String {

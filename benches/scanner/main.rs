@@ -74,8 +74,7 @@ fn frames(table: &Table, judge: &Judge, corpus: &Corpus) {
         });
     }
     row("frame of 100,000 tiny blocks", &|| {
-        let block = |index| json!({ "type": "text", "text": format!("line {index}") });
-        frame("prompt", (0..100_000).map(block).collect())
+        frame("prompt", texts::tiny_blocks())
     });
     row("frame of 10 shell calls", &|| {
         let command = "cd crates/core && cargo test --all 2>&1 | tail -n 40; git diff --stat";

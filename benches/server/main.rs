@@ -13,7 +13,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use framegate::cli::timed;
 use framegate::load::{Corpus, Request, Results, Traffic, drive};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::common::{floor, is_chosen};
 use self::process::Server;
@@ -114,35 +114,46 @@ fn measure(
     Ok(())
 }
 
-/// Unseen frames of one tool result each, by the kind of its text.
+/// Unseen frames, by the kind of their text.
 fn compare_texts(corpus: &Corpus) -> anyhow::Result<()> {
     const BYTES: usize = 664_000;
     const FRAMES: usize = 200;
     let server = Server::framegate("http", |_, _| Ok(()))?;
-    let cpu_per_byte = |name: &str, text: &str| {
+    let cpu_per_frame = |name: &str, frames: usize, blocks: &dyn Fn(&str) -> Value| {
         let request = |index| {
-            let id = format!("{name} {index}").replace(' ', "-");
-            let result = json!({ "type": "tool_result", "content": format!("{id}\n{text}") });
-            let messages = json!([{ "role": "user", "content": [result] }]);
+            let id = format!("{name} {index}").replace([' ', ','], "-");
+            let messages = json!([{ "role": "user", "content": blocks(&id) }]);
             let frame = json!({ "type": "prompt", "messages": messages });
             let frame = frame.to_string().into_bytes();
             Request { id, frame }
         };
-        let (results, cpu) = send_alone(&server, (0..FRAMES).map(request).collect())?;
+        let (results, cpu) = send_alone(&server, (0..frames).map(request).collect())?;
         anyhow::ensure!(results.unfinished == 0, "{name} was not fully scanned");
-        Ok(cpu / (text.len() * FRAMES) as f64)
+        Ok(cpu / frames as f64)
+    };
+    let cpu_per_byte = |name: &str, text: &str| {
+        let result =
+            |id: &str| json!([{ "type": "tool_result", "content": format!("{id}\n{text}") }]);
+        anyhow::Ok(cpu_per_frame(name, FRAMES, &result)? / text.len() as f64)
     };
     let source = corpus.text(&mut Rng::with_seed(1), BYTES);
     // Every row is a ratio to this one, so it is the best of several.
     let rounds = (0..3).map(|round| cpu_per_byte(&format!("source {round}"), &source));
     let rounds = rounds.collect::<anyhow::Result<Vec<_>>>()?;
     let source = rounds.into_iter().fold(f64::INFINITY, f64::min);
+    let row =
+        |name: &str, cost: f64| println!("| {name} | {:.0} | {:.1} |", 1e-6 / cost, cost / source);
     println!("\n| Text | MB/s | Times source code |\n|---|---|---|");
-    println!("| source code | {:.0} | 1.0 |", 1e-6 / source);
+    row("source code", source);
     for (name, text) in texts::all(corpus, BYTES) {
-        let cost = cpu_per_byte(name, &text)?;
-        println!("| {name} | {:.0} | {:.1} |", 1e-6 / cost, cost / source);
+        row(name, cpu_per_byte(name, &text)?);
     }
+    let (name, blocks) = ("100,000 tiny blocks", texts::tiny_blocks());
+    let after_id = |id: &str| [json!(id)].iter().chain(&blocks).cloned().collect();
+    row(
+        name,
+        cpu_per_frame(name, 20, &after_id)? / json!(blocks).to_string().len() as f64,
+    );
     Ok(())
 }
 
