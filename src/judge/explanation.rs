@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 
 use super::Judge;
-use super::passage::{Note, Noted};
+use super::passage::{MAX_LINES, Note, Noted};
 use crate::policy::{Decision, Evidence, Place, Ruling, Unfinished, Verdict};
 use crate::protocol::DenyReason;
 
-const MAX_LINES: usize = 10;
 const MAX_NEAR_MISSES: usize = 50;
 const MAX_EFFECTS: usize = 200;
 

@@ -18,8 +18,10 @@ const MANY_FINDINGS: usize = 10_000;
 const FEW_FINDINGS: usize = 16;
 const MAX_FINDINGS: usize = 100_000;
 const RECENT_LABELS: usize = 16;
-/// Past this many notes, only matches are noted: every finding needs its line.
+/// Past this many notes, only the first matches of a value are noted: every finding needs its lines.
 const MAX_NOTES: usize = 10_000;
+/// An explanation gives so many lines for a finding.
+pub const MAX_LINES: usize = 10;
 /// The deadline is looked at after about this much work, counted in bytes of text.
 const POLL_INTERVAL: usize = 64 << 10;
 const BLOCK_COST: usize = 256;
@@ -251,9 +253,15 @@ impl<'a> Passages<'a> {
     fn notes_on(&self, text: &[u8], report: &Report) -> Vec<(u32, usize, Noted)> {
         let line_ends: Vec<usize> = memchr_iter(b'\n', text).collect();
         let line = |at| self.passed.1 + line_ends.partition_point(|end| *end < at) + 1;
-        let matches = report.matches.iter().map(|it| {
-            let fingerprint = self.judge.key.fingerprint(&it.value);
-            (it.detector, line(it.span.start), Noted::Match(fingerprint))
+        let room = MAX_NOTES.saturating_sub(self.current.notes.len());
+        let mut values = HashMap::default();
+        let matches = report.matches.iter().filter_map(|it| {
+            let known = values.entry((it.detector, &it.value));
+            let (fingerprint, count) =
+                known.or_insert_with(|| (self.judge.key.fingerprint(&it.value), 0));
+            *count += 1;
+            let note = || (it.detector, line(it.span.start), Noted::Match(*fingerprint));
+            (room > 0 || *count <= MAX_LINES).then(note)
         });
         let misses = report.near_misses.iter();
         let misses = misses.map(|it| {
@@ -263,7 +271,6 @@ impl<'a> Passages<'a> {
                 Noted::NearMiss(it.rejection),
             )
         });
-        let room = MAX_NOTES.saturating_sub(self.current.notes.len());
         matches.chain(misses.take(room)).collect()
     }
 

@@ -78,6 +78,20 @@ fn a_finding_keeps_its_line_after_any_number_of_near_misses() {
 }
 
 #[test]
+fn a_finding_keeps_its_lines_after_any_number_of_repeats_of_another() {
+    let text = "account 12345678903\n".repeat(100_000) + &"account 79927398713\n".repeat(20);
+    let result = check(&["-", "--json"], text).json();
+    let lines = |index: usize| {
+        result["findings"][index]["lines"]
+            .as_array()
+            .unwrap()
+            .clone()
+    };
+    assert_eq!(lines(0), Vec::from_iter(1..=10));
+    assert_eq!(lines(1), Vec::from_iter(100_001..=100_010));
+}
+
+#[test]
 fn a_command_is_shown_with_its_findings_masked() {
     let ran = check(&["--command", "pay --account 79927398713"], "");
     assert!(
