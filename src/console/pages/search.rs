@@ -64,7 +64,9 @@ fn destination(visit: &Visit, wanted: &str) -> anyhow::Result<Option<String>> {
 /// A reference as the member saw it, alone or within the pasted text of a ticket.
 fn reference_in(text: &str) -> Option<Reference> {
     let text = text.to_ascii_uppercase();
-    let mut after_prefixes = text.split("FG-").skip(1);
+    // A group of the reference may itself end in these letters.
+    let prefixes = text.match_indices("FG-");
+    let mut after_prefixes = prefixes.filter_map(|(at, prefix)| text.get(at + prefix.len()..));
     let symbols =
         |rest: &str| String::from_iter(rest.chars().filter(char::is_ascii_alphanumeric).take(16));
     let whole = Reference::parse(&text).filter(|_| text.starts_with("FG"));
@@ -124,5 +126,13 @@ mod tests {
             assert_eq!(reference_in(ticket), expected, "{ticket}");
         }
         assert_eq!(reference_in("01ABCDEF0011ZZZZ"), None);
+    }
+
+    #[test]
+    fn a_reference_may_hold_its_own_prefix() {
+        for reference in ["FG-01FG-CDEF-0011-ZZZZ", "FG-FGFG-FGFG-FGFG-FGFG"] {
+            let found = reference_in(&format!("Reference: {reference}. Can you help?"));
+            assert_eq!(found.unwrap().as_str(), reference);
+        }
     }
 }
