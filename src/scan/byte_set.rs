@@ -2,7 +2,7 @@
 
 use std::ops::{BitOr, Not, Range};
 
-use fearless_simd::{prelude::*, u8x64};
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use serde::{Deserialize, Serialize};
 
 use super::text::Text;
@@ -91,6 +91,11 @@ impl ByteSet {
         None
     }
 
+    /// `members`, for a caller that has no other vector work.
+    pub fn members_at(&self, text: &[u8], at: usize) -> u64 {
+        dispatch!(Level::new(), simd => self.members(simd, text, at))
+    }
+
     /// A bit for each of the 64 bytes from `at` on that is in the set.
     #[inline(always)]
     pub fn members<S: Simd>(&self, simd: S, text: &[u8], at: usize) -> u64 {
@@ -143,7 +148,6 @@ impl Not for ByteSet {
 
 #[cfg(test)]
 mod tests {
-    use fearless_simd::{Level, dispatch};
     use proptest::prelude::*;
 
     use super::*;

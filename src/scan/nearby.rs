@@ -2,9 +2,7 @@
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
-use std::slice;
 
-use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
 use super::byte_set::ByteSet;
@@ -20,7 +18,6 @@ const MATCHES_ANYWHERE: usize = 5;
 const SHORT_OPENING: usize = 3;
 const USUAL_DISTANCE: usize = 24;
 const MAX_NAME: usize = 48;
-const CASE: u8 = 0x20;
 const SEPARATORS: &[u8] = b" _-.";
 
 /// Each word in the spellings that count, folded as `fold` folds the text.
@@ -30,7 +27,7 @@ pub struct Words {
     /// The first `head_length` bytes of each spelling, as a number.
     heads: Flat<u32>,
     head_length: usize,
-    /// The heads with every separator, and with the bit of case set in each byte.
+    /// Rules out most other heads without a search.
     sieve: Sieve,
     /// Each byte that a word may begin with.
     initials: ByteSet,
@@ -45,17 +42,12 @@ impl Words {
         spellings.dedup();
         let texts = || spellings.iter().map(String::as_bytes);
         let head_length = texts().map(<[u8]>::len).fold(4, usize::min);
-        let heads = || texts().map(|it| it.before(head_length));
-        let written: Vec<_> = heads().flat_map(as_written).collect();
+        let heads: Vec<_> = texts().map(|it| head(it.before(head_length))).collect();
         let is_initial = |byte: &u8| texts().any(|it| it.first() == Some(&fold(*byte)));
         Self {
-            heads: Flat(
-                heads()
-                    .map(|it| it.iter().copied().fold(0, append))
-                    .collect(),
-            ),
+            sieve: Sieve::new(heads.iter().copied().map(u64::from)),
+            heads: Flat(heads),
             head_length,
-            sieve: Sieve::new(written.into_iter().map(u64::from)),
             initials: ByteSet::matching(is_initial),
             max_length: texts().map(<[u8]>::len).max().unwrap_or(0),
             spellings,
@@ -102,31 +94,25 @@ impl Words {
         starts: Range<usize>,
         test: impl Fn(&Range<usize>) -> bool,
     ) -> bool {
-        let mask = !u32::MAX.unbounded_shl(8 * self.head_length as u32);
-        let may_begin = |four: [u8; 4]| {
-            let head = u32::from_le_bytes(four) | u32::from_le_bytes([CASE; 4]);
-            self.sieve.may_hold(u64::from(head & mask))
-        };
         let is_word = |at: usize| {
-            let padded = || std::array::from_fn(|offset| *text.get(at + offset).unwrap_or(&0));
-            let four = text.after(at).first_chunk().copied().unwrap_or_else(padded);
-            may_begin(four) && self.any_at(text, at, &test)
+            let head = head(text.part(at..at + self.head_length));
+            self.sieve.may_hold(head.into()) && self.any_at(text, at, head, &test)
         };
         starts.clone().step_by(STRIDE).any(|start| {
-            let initials =
-                dispatch!(Level::new(), simd => self.initials.members(simd, text, start));
+            let initials = self.initials.members_at(text, start);
             let inside = u64::MAX >> STRIDE.saturating_sub(starts.end - start);
             set_bits(initials & inside).any(|bit| is_word(start + bit))
         })
     }
 
     #[inline(never)]
-    fn any_at(&self, text: &[u8], at: usize, test: impl Fn(&Range<usize>) -> bool) -> bool {
-        let head = text
-            .part(at..at + self.head_length)
-            .iter()
-            .map(|byte| fold(*byte))
-            .fold(0, append);
+    fn any_at(
+        &self,
+        text: &[u8],
+        at: usize,
+        head: u32,
+        test: impl Fn(&Range<usize>) -> bool,
+    ) -> bool {
         let first = self.heads.partition_point(|it| *it < head);
         let words = self.heads.iter().zip(&self.spellings).skip(first);
         words.take_while(|it| *it.0 == head).any(|(_, word)| {
@@ -171,21 +157,10 @@ fn spellings(word: &str) -> impl Iterator<Item = String> {
     })
 }
 
-/// The sieve's keys for a head: with each separator, and with the first byte lowest.
-fn as_written(head: &[u8]) -> Vec<u32> {
-    head.iter().rev().fold(vec![0], |keys, byte| {
-        let choices = if *byte == b' ' {
-            SEPARATORS
-        } else {
-            slice::from_ref(byte)
-        };
-        let longer = |key| choices.iter().map(move |it| append(key, it | CASE));
-        keys.into_iter().flat_map(longer).collect()
-    })
-}
-
-fn append(head: u32, byte: u8) -> u32 {
-    head << 8 | u32::from(byte)
+/// Up to four bytes, folded, as a number that sorts as they do.
+fn head(bytes: &[u8]) -> u32 {
+    let folded = bytes.iter().map(|byte| u32::from(fold(*byte)));
+    folded.fold(0, |head, byte| head << 8 | byte)
 }
 
 fn fold(byte: u8) -> u8 {

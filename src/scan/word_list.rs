@@ -181,8 +181,7 @@ fn character(bytes: &[u8]) -> (char, usize) {
 fn has_look_alike_capital(text: &[u8]) -> bool {
     static LEADS: LazyLock<ByteSet> = LazyLock::new(|| (0xc2..=0xe1).collect());
     (0..text.len()).step_by(STRIDE).any(|at| {
-        let leads = dispatch!(Level::new(), simd => LEADS.members(simd, text, at));
-        set_bits(leads).any(|bit| {
+        set_bits(LEADS.members_at(text, at)).any(|bit| {
             Letter::of(character(text.after(at + bit)).0).is_some_and(|it| it.has_two_spellings())
         })
     })

@@ -157,8 +157,8 @@ fn decode(digits: &[u8], text: &mut Vec<u8>) -> Option<()> {
 
 /// Whether a digit can stand at that place in a group of four when the bytes are ASCII text.
 pub fn fits_text(digit: u8, place: usize) -> bool {
-    let mut digits = base64::alphabet::STANDARD.as_str().bytes();
-    let value = digits.position(|it| it == standard(digit));
+    let digits = base64::alphabet::STANDARD.as_str().as_bytes();
+    let value = memchr(standard(digit), digits);
     value.is_some_and(|value| match place {
         0 => matches!(value, 2 | 3 | 8..=31),
         1 => matches!(value & 15, 0 | 2..=7),

@@ -8,22 +8,20 @@ pub struct Published(Vec<String>);
 
 impl Published {
     pub fn new(values: &[String]) -> Self {
-        let bare = |value: &String| {
-            value
-                .replace(MARKS.map(char::from), "")
-                .to_ascii_lowercase()
-        };
-        let mut values: Vec<_> = values.iter().map(bare).collect();
+        let bare = |value: &String| String::from_utf8(bare(value.as_bytes()).collect()).ok();
+        let mut values: Vec<_> = values.iter().filter_map(bare).collect();
         values.sort_unstable();
         Self(values)
     }
 
     pub fn has(&self, value: &[u8]) -> bool {
-        let bare = value.iter().filter(|byte| !MARKS.contains(byte));
-        let bare = bare.map(u8::to_ascii_lowercase);
-        let place = self.0.binary_search_by(|it| it.bytes().cmp(bare.clone()));
+        let place = self.0.binary_search_by(|it| it.bytes().cmp(bare(value)));
         place.is_ok()
     }
 }
 
-const MARKS: [u8; 6] = *b" -./()";
+/// It touches only ASCII, so UTF-8 stays valid.
+fn bare(value: &[u8]) -> impl Iterator<Item = u8> {
+    let kept = value.iter().filter(|byte| !b" -./()".contains(byte));
+    kept.map(u8::to_ascii_lowercase)
+}

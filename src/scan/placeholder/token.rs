@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use crate::scan::sieve::Sieve;
 use crate::scan::text::Text;
 
 pub fn is_stand_in(value: &[u8]) -> bool {
@@ -34,9 +35,9 @@ fn is_a_sentence_in_hex(value: &[u8]) -> bool {
 }
 
 fn says_so(value: &[u8]) -> bool {
-    static BEGINNINGS: LazyLock<Triples> = LazyLock::new(|| {
+    static BEGINNINGS: LazyLock<Sieve> = LazyLock::new(|| {
         let words = WORDS.iter().chain(SHORT_WORDS).chain(SAMPLE_JWT_CLAIMS);
-        Triples::of(words.filter_map(|word| word.as_bytes().first_chunk()))
+        sieve_of(words.filter_map(|word| word.as_bytes().first_chunk()))
     });
     let short_words = if value.len() <= SAMPLE {
         SHORT_WORDS
@@ -45,7 +46,7 @@ fn says_so(value: &[u8]) -> bool {
     };
     let beginnings = &*BEGINNINGS;
     let starts = value.array_windows().enumerate();
-    let starts = starts.filter(|(_, three)| beginnings.may_hold(**three));
+    let starts = starts.filter(|(_, three)| beginnings.may_hold(key(**three)));
     starts.map(|(start, _)| value.after(start)).any(|rest| {
         let begins_with = |word: &&str| {
             let start = rest.before(word.len());
@@ -58,29 +59,13 @@ fn says_so(value: &[u8]) -> bool {
     })
 }
 
-/// Groups of three symbols, in any case. A few others pass for one of them.
-/// It takes half the steps of a `Sieve`, and is asked at every byte of a value.
-struct Triples([bool; 1 << HASH_BITS]);
+fn sieve_of<'a>(triples: impl Iterator<Item = &'a [u8; 3]>) -> Sieve {
+    Sieve::new(Vec::from_iter(triples.copied().map(key)).into_iter())
+}
 
-const HASH_BITS: u32 = 12;
-
-impl Triples {
-    fn of<'a>(triples: impl Iterator<Item = &'a [u8; 3]>) -> Self {
-        let mut known = [false; _];
-        for place in triples.copied().map(Self::place) {
-            known.get_mut(place).into_iter().for_each(|it| *it = true);
-        }
-        Self(known)
-    }
-
-    fn may_hold(&self, triple: [u8; 3]) -> bool {
-        self.0.get(Self::place(triple)) == Some(&true)
-    }
-
-    fn place([first, second, third]: [u8; 3]) -> usize {
-        let folded = u32::from_le_bytes([first, second, third, 0]) | 0x20_2020;
-        (folded.wrapping_mul(0x9e37_79b1) >> (u32::BITS - HASH_BITS)) as usize
-    }
+/// The same for three symbols in any case.
+fn key([first, second, third]: [u8; 3]) -> u64 {
+    u64::from(u32::from_le_bytes([first, second, third, 0]) | 0x20_2020)
 }
 
 /// `word`, `Word` or `WORD`, but not `wOrD`.
@@ -116,8 +101,9 @@ fn is_mostly_predictable(value: &[u8]) -> bool {
 
 /// How many symbols from `start` follow a pattern.
 fn predictable_length(symbols: &[u8], start: usize) -> usize {
-    static STEPS: LazyLock<Triples> = LazyLock::new(|| Triples::of(SEQUENCES.array_windows()));
-    let is_step = |three| STEPS.may_hold(three) && SEQUENCES.array_windows().any(|it| *it == three);
+    static STEPS: LazyLock<Sieve> = LazyLock::new(|| sieve_of(SEQUENCES.array_windows()));
+    let is_step =
+        |three| STEPS.may_hold(key(three)) && SEQUENCES.array_windows().any(|it| *it == three);
     let (earlier, rest) = symbols.split_at(start);
     let repeats = |part: [u8; 4]| earlier.array_windows().any(|other| *other == part);
     match *rest {
